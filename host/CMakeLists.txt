@@ -46,7 +46,8 @@ add_library(faceveil_core STATIC
   templates/shortlist.cpp
   templates/templates.cpp
   text/column.cpp
-  text/csv.cpp)
+  text/csv.cpp
+  text/printable.cpp)
 add_library(faceveil::core ALIAS faceveil_core)
 target_include_directories(faceveil_core PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -87,7 +87,7 @@ bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     std::string command = app.get_name();
     for (const CLI::App* chosen : app.get_subcommands()) command += " " + chosen->get_name();
-    throw UsageError(fmt::format("{}\nSee '{} --help'.", error.what(), command));
+    throw UsageError(fmt::format("{}; see '{} --help'", error.what(), command));
   }
 }
 

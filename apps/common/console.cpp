@@ -29,14 +29,14 @@ void write_to_stderr(const std::string& text, bool is_status) {
 std::vector<std::pair<std::string, std::string>> hidden;
 
 void print_line(std::string_view prefix, std::string_view text) {
-  std::string line = fmt::format("{}{}\n", prefix, text);
+  std::string line = fmt::format("{}{}", prefix, text);
   for (const auto& [secret, shown] : hidden) {
     for (std::size_t at = 0; (at = line.find(secret, at)) != std::string::npos;
          at += shown.size()) {
       line.replace(at, secret.size(), shown);
     }
   }
-  write_to_stderr(line, false);
+  write_to_stderr(host::printable(line) + '\n', false);
 }
 
 }  // namespace
@@ -65,7 +65,7 @@ void hide_in_messages(std::string secret, std::string shown) {
 void print_note(std::string_view text) { print_line("", text); }
 void print_warning(std::string_view text) { print_line("warning: ", text); }
 void print_error(std::string_view text) { print_line("error: ", text); }
-void print_status(std::string_view text) { write_to_stderr(std::string(text), true); }
+void print_status(std::string_view text) { write_to_stderr(host::printable(text), true); }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -1,10 +1,15 @@
 // How the programs talk to the user, and how they end.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <functional>
 #include <string>
 #include <string_view>
+#include <type_traits>
+
+#include "host/text/printable.hpp"
 
 namespace faceveil::cli {
 
@@ -16,7 +21,20 @@ enum class ExitCode {
   Partial = 4,  // the input lacks its start or its end; everything intact was processed
 };
 
-// Each writes one line to stderr, and may be called from any thread.
+// As fmt::print, but text among the arguments is made printable, so only `format` can end a line.
+template <class... Args>
+void print(fmt::format_string<const Args&...> format, const Args&... args) {
+  const auto shown = []<class T>(const T& value) {
+    if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+      return host::printable(value);
+    } else {
+      return value;
+    }
+  };
+  fmt::print(fmt::runtime(fmt::string_view(format)), shown(args)...);
+}
+
+// Each writes one printable line to stderr, and may be called from any thread.
 void print_note(std::string_view text);
 void print_warning(std::string_view text);
 void print_error(std::string_view text);

@@ -8,6 +8,7 @@
 
 #include "faceveil/error.hpp"
 #include "host/files/posix.hpp"
+#include "host/text/printable.hpp"
 #include "kernels/secret.hpp"
 
 namespace faceveil::cli {
@@ -78,7 +79,7 @@ Passphrase from_terminal(const std::string& prompt) {
 PassphraseSource passphrase_source(std::string key_name, std::optional<fs::path> file) {
   if (!file) {
     return [name = std::move(key_name)] {
-      return from_terminal(fmt::format("Passphrase for {}: ", name));
+      return from_terminal(fmt::format("Passphrase for {}: ", host::printable(name)));
     };
   }
   return [path = std::move(*file), known = std::make_shared<std::optional<Passphrase>>()] {

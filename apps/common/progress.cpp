@@ -22,8 +22,8 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
-ProgressBar::ProgressBar(std::string label, std::string unit, bool quiet)
-    : label_(std::move(label)),
+ProgressBar::ProgressBar(std::string_view label, std::string unit, bool quiet)
+    : label_(host::printable(label)),
       unit_(std::move(unit)),
       visible_(!quiet && isatty(STDERR_FILENO) == 1) {}
 
@@ -47,7 +47,10 @@ void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
                        std::string(kBarCells * done / total, '#'), kBarCells, done, total, unit_,
                        rate, seconds_left / 60, seconds_left % 60);
   }
-  print_status(line.substr(0, terminal_columns() - 1));  // a wrapped line could not be erased
+  // A wrapped line could not be erased. The cut must not fall inside a character.
+  std::size_t end = std::min(line.size(), terminal_columns() - 1);
+  while ((static_cast<unsigned char>(line[end]) & 0xC0) == 0x80) --end;
+  print_status(line.substr(0, end));
 }
 
 }  // namespace faceveil::cli

@@ -4,13 +4,14 @@
 #include <chrono>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace faceveil::cli {
 
 class ProgressBar {
  public:
   // `unit` names what is counted, in the plural.
-  ProgressBar(std::string label, std::string unit, bool quiet);
+  ProgressBar(std::string_view label, std::string unit, bool quiet);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();

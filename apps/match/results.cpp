@@ -96,7 +96,7 @@ void print_key(const Request& request, const GalleryPublicKey& key, const std::s
                 {"public_key_file", stem + ".pub"},
                 {"secret_key_file", stem + ".key"}});
   } else if (!request.common.quiet) {
-    fmt::print(
+    cli::print(
         "Made the {0} key {1}\n  {2}.pub makes galleries; give it to anyone\n"
         "  {2}.key compares and reveals their templates; keep it secret, and keep a copy\n",
         name(key.scheme()), key.fingerprint(), stem);
@@ -124,9 +124,9 @@ void print_gallery(const Request& request, std::string_view verb, const GalleryS
                 {"identify_threshold", to_json(thresholds.identify(size.templates))}});
   } else if (verb.empty() || !request.common.quiet) {
     const auto line = [](std::string_view label, const std::string& text) {
-      fmt::print("  {:<12}{}\n", label, text);
+      cli::print("  {:<12}{}\n", label, text);
     };
-    fmt::print("{}{}{}: {}\n", verb, verb.empty() ? "" : " ", request.gallery, describe(size));
+    cli::print("{}{}{}: {}\n", verb, verb.empty() ? "" : " ", request.gallery, describe(size));
     line("key", fmt::format("{} {}", name(settings.key.scheme()), settings.key.fingerprint()));
     line("encoding", fmt::format("{}; {} encrypted", describe(settings.encoding),
                                  cli::human_bytes(settings.ciphertext_bytes())));
@@ -273,9 +273,9 @@ void print_embedded(const Request& request, const Photos& photos, const std::str
                 {"model", to_json(photos.model)},
                 {"skipped", photos.skipped}});
   } else if (!request.common.quiet) {
-    fmt::print("Embedded {} of {} with {}\n", cli::counted(photos.files.size(), "photo"),
+    cli::print("Embedded {} of {} with {}\n", cli::counted(photos.files.size(), "photo"),
                cli::counted(ids, "id"), photos.model.name);
-    fmt::print("  {}: {} values a row, not encrypted\n  {}: each row's id and file\n",
+    cli::print("  {}: {} values a row, not encrypted\n  {}: each row's id and file\n",
                request.output, photos.dim, ids_file);
   }
 }

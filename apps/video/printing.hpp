@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "apps/common/console.hpp"
 #include "apps/common/json.hpp"
 #include "faceveil/video.hpp"
 
@@ -35,7 +36,7 @@ inline Json summary_json(const std::string& input, const VideoSummary& summary) 
 template <class T, class Line>
 void print_some(const std::vector<T>& items, Line line) {
   const std::size_t shown = std::min<std::size_t>(items.size(), 20);
-  for (const T& item : std::span(items).first(shown)) fmt::print("    {}\n", line(item));
+  for (const T& item : std::span(items).first(shown)) print("    {}\n", line(item));
   if (shown < items.size())
     fmt::print("    and {} more, which --json lists\n", items.size() - shown);
 }
