@@ -45,9 +45,9 @@ add_library(faceveil_core STATIC
   templates/self_test.cpp
   templates/shortlist.cpp
   templates/templates.cpp
-  text/column.cpp
   text/csv.cpp
-  text/printable.cpp)
+  text/printable.cpp
+  text/table.cpp)
 add_library(faceveil::core ALIAS faceveil_core)
 target_include_directories(faceveil_core PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

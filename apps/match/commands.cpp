@@ -48,7 +48,7 @@ Embeddings load_rows(const std::string& path) {
   return rows;
 }
 
-Input load_input(const Request& request, const Gallery& gallery, bool with_ids) {
+Input load_input(const Request& request, const Gallery& gallery, std::optional<IdUse> with_ids) {
   if (!uses_photos(request)) return Input(load_rows(request.input));
   return {gallery_photos(request, gallery.settings(), with_ids), request.input};
 }
@@ -58,11 +58,11 @@ void require_ids(const Request& request) {
   throw UsageError("give --ids FILE, or --id for all rows");
 }
 
-std::vector<std::string> ids_for(const Request& request, const Input& input) {
+std::vector<std::string> ids_for(const Request& request, const Input& input, IdUse use) {
   if (input.photos() != nullptr) return input.photos()->ids;
   const Embeddings& rows = input.rows();
-  if (request.ids_file) return load_ids(*request.ids_file, rows);
-  std::vector<std::string> ids(rows.rows(), canonical_id(*request.id));
+  if (request.ids_file) return load_ids(*request.ids_file, rows, use);
+  std::vector<std::string> ids(rows.rows(), canonical_id(*request.id, use));
   return ids;
 }
 
@@ -132,8 +132,8 @@ void enroll(const Request& request) {
   require_ids(request);
   Engine engine(request.common.engine());
   const std::unique_ptr<Gallery> gallery = open_gallery(request, engine);
-  const Input input = load_input(request, *gallery, true);
-  const std::vector<std::string> ids = ids_for(request, input);
+  const Input input = load_input(request, *gallery, IdUse::New);
+  const std::vector<std::string> ids = ids_for(request, input, IdUse::New);
   if (input.photos() != nullptr) remember_model(request, *gallery, input.photos()->model);
   gallery->enroll(input.rows(), ids,
                   Work("Enrolling", "templates", request.common.quiet).progress());
@@ -146,10 +146,10 @@ void verify(const Request& request) {
   require_ids(request);
   Engine engine(request.common.engine());
   const std::unique_ptr<Gallery> gallery = open_gallery(request, engine);
-  const Input probes = load_input(request, *gallery, true);
+  const Input probes = load_input(request, *gallery, IdUse::Lookup);
   const std::vector<Match> results = probes.naming_photos([&] {
     Work work("Verifying", "probes", request.common.quiet);
-    return gallery->verify(probes.rows(), ids_for(request, probes),
+    return gallery->verify(probes.rows(), ids_for(request, probes, IdUse::Lookup),
                            match_options(request, *gallery, work));
   });
   print_matches(request, gallery->settings().encoding, results,
@@ -159,7 +159,7 @@ void verify(const Request& request) {
 void identify(const Request& request) {
   Engine engine(request.common.engine());
   const std::unique_ptr<Gallery> gallery = open_gallery(request, engine);
-  const Input probes = load_input(request, *gallery, false);
+  const Input probes = load_input(request, *gallery, std::nullopt);
   const std::vector<Match> results = [&] {
     Work work("Searching", "templates", request.common.quiet);
     return gallery->identify(probes.rows(), match_options(request, *gallery, work));
@@ -183,7 +183,7 @@ void list(const Request& request) {
 void remove(const Request& request) {
   Engine engine(request.common.engine());
   std::set<std::string> ids;
-  for (const std::string& id : request.ids) ids.insert(canonical_id(id));
+  for (const std::string& id : request.ids) ids.insert(canonical_id(id, IdUse::Lookup));
   print_change(request, "Removed",
                {ids.size(), open_gallery(request, engine)->remove(request.ids)});
 }

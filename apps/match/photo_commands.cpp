@@ -28,10 +28,14 @@ std::vector<PhotoFile> find_photos(const Request& request, const std::string& in
   return std::move(list.photos);
 }
 
-std::vector<std::string> ids_of(const Request& request, std::span<const PhotoFile> files) {
-  if (request.ids_file) return ids_from_file(*request.ids_file, request.input, files, load_ids);
-  if (request.id) return {files.size(), canonical_id(*request.id)};
-  std::vector<std::string> ids = ids_from_names(files);
+std::vector<std::string> ids_of(const Request& request, std::span<const PhotoFile> files,
+                                IdUse use) {
+  if (const std::optional<std::string>& file = request.ids_file) {
+    return ids_from_file(*file, request.input, files,
+                         [&](const Embeddings& rows) { return load_ids(*file, rows, use); });
+  }
+  if (request.id) return {files.size(), canonical_id(*request.id, use)};
+  std::vector<std::string> ids = ids_from_names(files, use);
   note(request, fmt::format("Ids come from the names: {} is '{}'", files[0].path.string(), ids[0]));
   return ids;
 }
@@ -81,7 +85,7 @@ void embed(const Request& request) {
   const EmbeddingFiles output(request.output, request.force,
                               {request.input, request.ids_file.value_or("")});
   const std::vector<PhotoFile> files = find_photos(request, request.input);
-  const std::vector<std::string> ids = ids_of(request, files);
+  const std::vector<std::string> ids = ids_of(request, files, IdUse::New);
   PhotoEmbedder embedder(request.photos->options, request.common.threads);
   const Photos photos = embed_all(request, embedder, files, ids);
 
@@ -104,7 +108,9 @@ Photos calibration_photos(const Request& request) {
     files = find_photos(request, *options.calibrate);
     const auto is_in_subfolder = [](const PhotoFile& file) { return file.name.has_parent_path(); };
     if (options.labels) {
-      labels = ids_from_file(*options.labels, *options.calibrate, files, load_labels);
+      labels =
+          ids_from_file(*options.labels, *options.calibrate, files,
+                        [&](const Embeddings& rows) { return load_labels(*options.labels, rows); });
     } else if (std::ranges::any_of(files, is_in_subfolder)) {
       labels = ids_from_names(files);
     }
@@ -115,13 +121,14 @@ Photos calibration_photos(const Request& request) {
   return embed_all(request, embedder, files, labels);
 }
 
-Photos gallery_photos(const Request& request, const GallerySettings& settings, bool with_ids) {
+Photos gallery_photos(const Request& request, const GallerySettings& settings,
+                      std::optional<IdUse> with_ids) {
   if (settings.encoding.kind() == EncodingKind::Bits) {
     throw Error(request.gallery + " takes rows of 0 and 1, which photos do not give");
   }
   const std::vector<PhotoFile> files = find_photos(request, request.input);
   std::vector<std::string> ids;
-  if (with_ids) ids = ids_of(request, files);
+  if (with_ids) ids = ids_of(request, files, *with_ids);
   PhotoEmbedder embedder(request.photos->options, request.common.threads, settings.model);
   check_dim(embedder, settings.encoding.dim(), request.gallery + " takes");
   return embed_all(request, embedder, files, ids);

@@ -17,13 +17,13 @@ bool is_row_of_table(std::string_view id) {
 
 }  // namespace
 
-std::vector<std::string> ids_from_names(std::span<const PhotoFile> photos) {
+std::vector<std::string> ids_from_names(std::span<const PhotoFile> photos, IdUse use) {
   std::vector<std::string> ids;
   for (const PhotoFile& photo : photos) {
     const std::filesystem::path& name = photo.name;
     try {
       ids.push_back(
-          canonical_id((name.has_parent_path() ? name.parent_path() : name.stem()).native()));
+          canonical_id((name.has_parent_path() ? name.parent_path() : name.stem()).native(), use));
     } catch (const Error& error) {
       throw Error(fmt::format("{:?} cannot give its photo an id: {}; rename it, or give the ids",
                               photo.path.string(), error.what()));
@@ -32,13 +32,13 @@ std::vector<std::string> ids_from_names(std::span<const PhotoFile> photos) {
   return ids;
 }
 
-std::vector<std::string> ids_from_file(const std::string& file, const std::string& folder,
-                                       std::span<const PhotoFile> photos,
-                                       decltype(&load_ids) load) {
+std::vector<std::string> ids_from_file(
+    const std::string& file, const std::string& folder, std::span<const PhotoFile> photos,
+    const std::function<std::vector<std::string>(const Embeddings&)>& load) {
   const std::optional<std::vector<std::size_t>> rows = rows_of_photos(file, photos);
   // The file is checked before any photo is read, against a row for each.
   const std::vector<float> blank(photos.size());
-  std::vector<std::string> listed = load(file, Embeddings(blank, 1, folder));
+  std::vector<std::string> listed = load(Embeddings(blank, 1, folder));
   if (const auto row = std::ranges::find_if(listed, is_row_of_table); row != listed.end()) {
     throw Error(
         fmt::format("{}: {:?} is no id; a table needs the header file,id and a name that "

@@ -56,7 +56,8 @@ void embed(const Request& request);
 // photos.
 Photos calibration_photos(const Request& request);
 // Embedded as the gallery's own were.
-Photos gallery_photos(const Request& request, const GallerySettings& settings, bool with_ids);
+Photos gallery_photos(const Request& request, const GallerySettings& settings,
+                      std::optional<IdUse> with_ids);
 // Before the photos are enrolled: a gallery that has no model yet gets theirs.
 void remember_model(const Request& request, Gallery& gallery, const FaceModel& model);
 

@@ -34,7 +34,7 @@ void embed(const Request& /*request*/) { absent(); }
 Photos calibration_photos(const Request& /*request*/) { absent(); }
 
 Photos gallery_photos(const Request& /*request*/, const GallerySettings& /*settings*/,
-                      bool /*with_ids*/) {
+                      std::optional<IdUse> /*with_ids*/) {
   absent();
 }
 

@@ -21,7 +21,10 @@ add_library(faceveil_gallery STATIC
   statistics/evaluation.cpp
   statistics/thresholds.cpp
   store.cpp
+  tables/csv_cell.cpp
   tables/embeddings.cpp
+  tables/header_likeness.cpp
+  tables/id_files.cpp
   tables/ids.cpp
   tables/npy.cpp
   tables/number_table.cpp

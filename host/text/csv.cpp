@@ -1,5 +1,7 @@
 #include "host/text/csv.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
 #include <utility>
@@ -40,47 +42,47 @@ std::optional<double> parse_number(std::string_view text) {
   return parse(digits);
 }
 
-bool may_be_thousands(std::string_view text) {
-  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
-  const std::size_t mark = text.find_first_of(".,");
-  return mark >= 1 && mark <= 3 && text.size() == mark + 4 && !text.starts_with('0');
+std::optional<double> parse_value(std::string_view text) {
+  if (const std::optional<double> value = parse_number(text)) return value;
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "false") return word == "true";
+  return std::nullopt;
 }
 
-RowReader::RowReader(std::string_view text, char separator) : text_(text), separator_(separator) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+std::string excerpt(std::string_view cell) {
+  constexpr std::size_t kMaxBytes = 80;
+  return fmt::format("{:?}{}", cell.substr(0, kMaxBytes), cell.size() > kMaxBytes ? "..." : "");
 }
 
 std::optional<Row> RowReader::next() {
-  if (text_.empty()) return std::nullopt;
+  if (!start_row()) return std::nullopt;
   Row row{.line = line_};
   std::string cell;
-  bool quoted = false;
-  while (!text_.empty()) {
-    const char letter = take();
-    if (quoted && letter == '"') {
-      quoted = text_.starts_with('"');
-      if (quoted) cell += take();
-    } else if (letter == '"' && trimmed(cell).empty()) {
-      quoted = true;
-    } else if (!quoted && letter == '\n') {
-      break;
-    } else if (!quoted && letter == separator_) {
-      if (separator_ != ' ' || !cell.empty()) row.cells.emplace_back(trimmed(cell));
-      cell.clear();
-    } else {
+  bool may_quote = true;
+  for (std::size_t place = 0;;) {
+    const char letter = text_.empty() ? '\n' : take();
+    if (letter == '"' && std::exchange(may_quote, false) && trimmed(cell).empty()) {
+      if (!take_quoted(cell)) row.fault = "a quotation mark is never closed";
+    } else if (letter != separator_ && letter != '\n') {
       cell += letter;
+    } else {
+      if (const std::string_view text = trimmed(cell); !text.empty() && place < kMaxCells) {
+        row.cells.resize(place);
+        row.cells.emplace_back(text);
+      } else if (!text.empty()) {
+        row.fault = "it has more than 65536 cells, which is the limit";
+      }
+      if (letter == '\n') return row;
+      if (separator_ != ' ' || !cell.empty()) ++place;
+      row.has_separator = place > 0;
+      cell.clear();
+      may_quote = true;
     }
   }
-  row.has_separator = !row.cells.empty();
-  row.cells.emplace_back(trimmed(cell));
-  while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-  row.quote_left_open = quoted;
-  return row;
 }
 
 std::optional<Row> RowReader::next_line() {
-  if (text_.empty()) return std::nullopt;
+  if (!start_row()) return std::nullopt;
   Row row{.line = line_};
   std::string line;
   while (!text_.empty()) {
@@ -90,6 +92,29 @@ std::optional<Row> RowReader::next_line() {
   }
   if (!trimmed(line).empty()) row.cells.emplace_back(trimmed(line));
   return row;
+}
+
+// Files that were joined have a byte order mark each.
+bool RowReader::start_row() {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+  return !text_.empty();
+}
+
+// False if the quotation is left open. One that spans lines must also end its cell, or two stray
+// marks would swallow the rows between them.
+bool RowReader::take_quoted(std::string& cell) {
+  const std::size_t first_line = line_;
+  while (!text_.empty()) {
+    const char letter = take();
+    if (letter != '"' || text_.starts_with('"')) {
+      cell += letter == '"' ? take() : letter;
+    } else {
+      return line_ == first_line || text_.empty() || text_[0] == separator_ || text_[0] == '\n' ||
+             text_[0] == '\r';
+    }
+  }
+  return false;
 }
 
 char RowReader::take() {

@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <map>
 #include <memory>
@@ -10,16 +11,14 @@
 #include "faceveil/folder.hpp"
 #include "faceveil/photos.hpp"
 #include "host/files/input.hpp"
-#include "host/text/column.hpp"
-#include "host/text/csv.hpp"
+#include "host/text/headings.hpp"
+#include "host/text/printable.hpp"
+#include "host/text/table.hpp"
 
 namespace faceveil {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kFileHeadings[] = {"file",      "path",  "filename", "file name",
-                                              "file_name", "photo", "image"};
 
 // macOS writes the accents of a file's name apart from their letters, and people type them joined.
 fs::path comparable(const fs::path& name) {
@@ -36,14 +35,20 @@ class Index {
       places_.emplace(comparable(photos[place].name), place);
       places_.emplace(comparable(fs::absolute(photos[place].path)), place);
     }
+    // As our own CSV spells a name with a control character in it.
+    for (std::size_t place = 0; place < photos.size(); ++place) {
+      places_.emplace(comparable(host::printable(photos[place].name.native())), place);
+    }
   }
 
-  std::optional<std::size_t> find(const std::string& cell) const {
-    if (cell.empty()) return std::nullopt;
+  std::optional<std::size_t> find(std::string_view cell) const {
+    if (cell.empty() || cell.size() > PATH_MAX) return std::nullopt;
     // Less the apostrophe that guards it in a spreadsheet, and with Windows's slashes turned.
-    std::string plain = cell.substr(cell.starts_with('\'') && cell.size() > 1 ? 1 : 0);
+    const std::string_view bare = cell.substr(cell.starts_with('\'') && cell.size() > 1 ? 1 : 0);
+    std::string plain(bare);
     std::ranges::replace(plain, '\\', '/');
-    for (const fs::path& name : {fs::path(cell), fs::path(plain), fs::absolute(plain)}) {
+    for (const fs::path& name :
+         {fs::path(cell), fs::path(bare), fs::path(plain), fs::absolute(plain)}) {
       const auto found = places_.find(comparable(name));
       if (found != places_.end()) return found->second;
     }
@@ -76,24 +81,24 @@ PhotoList list_photos(const fs::path& input) {
 
 std::optional<std::vector<std::size_t>> rows_of_photos(const fs::path& table,
                                                        std::span<const PhotoFile> photos) {
-  const std::string extension = host::lower_case(table.extension().string());
-  if (extension != ".csv" && extension != ".tsv") return std::nullopt;
-  const auto cells = host::read_column(host::read_input(table), kFileHeadings, table.string());
-  if (!cells) return std::nullopt;
+  if (!host::is_table_name(table)) return std::nullopt;
+  const std::string text = host::read_input(table);
+  std::optional<host::Table> listed = host::Table::find(text, table.string(), host::kFileHeadings);
+  if (!listed) return std::nullopt;
+  const std::size_t column = *listed->likeliest_column(host::kFileHeadings);
 
   const Index index(photos);
   constexpr std::size_t kNone = SIZE_MAX;
   std::vector<std::size_t> rows(photos.size(), kNone);
-  for (std::size_t row = 0; row < cells->size(); ++row) {
-    const host::Cell& cell = (*cells)[row];
-    const std::optional<std::size_t> place = index.find(cell.text);
+  for (std::size_t count = 0; const std::optional<host::Row> row = listed->next(); ++count) {
+    const std::optional<std::size_t> place = index.find((*row)[column]);
     if (!place || rows[*place] != kNone) {
-      throw Error(fmt::format("{}, line {}: {:?} {}", table.string(), cell.line, cell.text,
-                              place ? "has a row already"
-                                    : fmt::format("is none of the photos, whose names go as {:?}",
-                                                  photos.front().name.string())));
+      listed->fail(*row, host::excerpt((*row)[column]) +
+                             (place ? " has a row already"
+                                    : " is none of the photos, whose names go as " +
+                                          host::excerpt(photos.front().name.native())));
     }
-    rows[*place] = row;
+    rows[*place] = count;
   }
   if (const auto lacking = std::ranges::find(rows, kNone); lacking != rows.end()) {
     throw Error(fmt::format("{} has no row for {}", table.string(),

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,7 +15,6 @@ namespace {
 using namespace std::string_literals;
 using testing::ElementsAre;
 using Floats = std::vector<float>;
-using Ids = std::vector<std::string>;
 
 class Inputs : public testing::Test {
  protected:
@@ -27,10 +27,6 @@ class Inputs : public testing::Test {
     const Embeddings rows = Embeddings::load(saved(name, contents));
     EXPECT_EQ(rows.dim(), dim);
     return {rows.row(0).data(), rows.row(0).data() + rows.rows() * rows.dim()};
-  }
-
-  Ids ids(const std::string& name, std::string_view contents, std::size_t count) const {
-    return load_ids(saved(name, contents), Embeddings(Floats(count), 1, "faces"));
   }
 
   std::vector<Pair> pairs(std::string_view contents) const {
@@ -133,12 +129,43 @@ TEST_F(Inputs, FaultsOfCsvNameTheRow) {
            {"0.5;1;2\n1,234;5;6\n", "row 1 (line 2): value 0 is \"1,234\", but the decimal mark"},
            {"1,2,4\n4,\"5,6\n", "never closed"},
            {"0,0.5,7\n1,0.25,7\n2,0.5,7\n3,0.5,7\n", "its first column counts the rows"},
+           {"0.5,0.1,0.2,0.3,1042\n0.4,0.3,0.1,0.2,17\n0.1,0.9,0.4,0.4,88\n0.6,0.7,0.5,0.8,9\n",
+            "its last column holds whole numbers"},
+           {"id,f0,f1\nAna,n/a,?\nBo,5,6\n", "row 0 (line 2): value 0 is \"n/a\""},
+           {"id,x,y,note\n7,1,2,\n8,3,4,blurred\n", "row 0 (line 2): its width is 3"},
            {"0,1,2\n", "has a header but no rows"},
            {"", "has no rows of numbers"}}) {
     EXPECT_THAT([&] { Embeddings::load(saved("a.csv", text)); }, Says<Error>(message)) << text;
   }
   EXPECT_THAT([&] { Embeddings::load(folder_.path()); }, Says<Error>("is a folder"));
   EXPECT_THAT([&] { Embeddings::load(folder_ / "absent"); }, Says<Error>("No such file"));
+}
+
+TEST_F(Inputs, ASpreadsheetsTotalsAreNoFace) {
+  const std::string rows = "name,f0,f1,f2\nAna,0.5,-1,2.25\nBo,3,0.125,-4\n";
+  for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
+           {rows + "Total,3.5,-0.9,-1.8\n", "row 2 (line 4): \"Total\" is no face"},
+           {rows + "\nAVERAGE,1.75,-0.4375,-0.875\n", "row 2 (line 5): \"AVERAGE\" is no face"},
+           {rows + "Ergebnis,3.5,-0.875,-1.75\n", "row 2 (line 4): it is the sum"},
+           {"3.5,-0.875,-1.75\n0.5,-1,2.25\n3,0.125,-4\n", "row 0 (line 1): it is the sum"}}) {
+    EXPECT_THAT([&] { Embeddings::load(saved("a.csv", text)); }, Says<Error>(message)) << text;
+  }
+  EXPECT_EQ(values("a.csv", rows + "Sum,3.5,0.875,-1.75\n", 3).size(), 9);
+  EXPECT_EQ(values("a.csv", "1,0,0\n0,1,0\n1,1,0\n", 3).size(), 9);
+
+  // Saved as it is shown, with two decimals.
+  const Faces faces(0, 20, 1, 0);
+  const Embeddings table = faces.rows();
+  std::string text;
+  Floats sums(table.dim());
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    text += fmt::format("{:.2f}\n", fmt::join(table.row(row), ","));
+    std::ranges::transform(sums, table.row(row), sums.begin(), std::plus());
+  }
+  EXPECT_EQ(Embeddings::load(saved("a.csv", text)).rows(), 20);
+  text += fmt::format("{:.2f}\n", fmt::join(sums, ","));
+  EXPECT_THAT([&] { Embeddings::load(saved("a.csv", text)); },
+              Says<Error>("line 21): it is the sum"));
 }
 
 TEST_F(Inputs, ARowOfSeparatorsIsNotedOnlyAmongTheRows) {
@@ -148,64 +175,6 @@ TEST_F(Inputs, ARowOfSeparatorsIsNotedOnlyAmongTheRows) {
   EXPECT_EQ(line("x,y,z\n1,5,6\n,,\n7,8,9\n"), 3);
   EXPECT_EQ(line("x,y,z\n,,\n7,8,9\n"), 2);
   EXPECT_EQ(line("Title,,\n,,\nx,y,z\n1,5,6\n\n7,8,9\n,,\n"), std::nullopt);
-}
-
-TEST_F(Inputs, LabelsAreNotThePhotosIds) {
-  const auto table = saved("a.csv", "id,label\n1,ana\n2,ana\n");
-  const Floats two(2);
-  EXPECT_THAT(load_labels(table, {two, 1}), ElementsAre("ana", "ana"));
-  EXPECT_THAT(load_ids(table, {two, 1}), ElementsAre("1", "2"));
-}
-
-TEST_F(Inputs, IdsAsPeopleSaveThem) {
-  const Ids want = {"José", "Ruiz, Ana", "the \"Ace\"", "007"};
-  for (const auto& [name, text] : std::initializer_list<std::pair<std::string, std::string>>{
-           {"a.txt", "José\nRuiz, Ana\nthe \"Ace\"\n007\n"},
-           {"a.txt", "\xEF\xBB\xBFJose\u0301 \r\n\r\n Ruiz,\u00A0Ana\r\nthe \"Ace\"\r\n007"},
-           {"a.txt", "ID\nJosé\n\"Ruiz, Ana\"\n\"the \"\"Ace\"\"\"\n007\n"},
-           {"a.csv", "Staff,,\n,,\nName,,\n\"José\",,\n\"Ruiz, Ana\",,\nthe \"Ace\",,\n'007,,\n"},
-           {"a.csv", "sep=;\nJosé;\nRuiz, Ana;\nthe \"Ace\";\n007;\n"},
-           {"a.CSV", "name;id\na;José\nb;Ruiz, Ana\nc;\"the \"\"Ace\"\"\"\nd;007\n"}}) {
-    EXPECT_EQ(ids(name, text, 4), want) << text;
-  }
-  EXPECT_THAT(ids("a.txt", "\"Ace\"\n'007\nid\n\"open\n", 4),
-              ElementsAre("\"Ace\"", "'007", "id", "\"open"));
-}
-
-TEST_F(Inputs, FaultsOfIdsNameTheRow) {
-  for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
-           {"a\n", "row 1 has no name"},
-           {"id\na\n", "row 1 has no name"},
-           {"a\n\nb\nc\n", "line 4 has no row"},
-           {"a\nJos\xE9\n", "row 1 (line 2): the id is not UTF-8"},
-           {"a\nb\x1b[2J\n", "row 1 (line 2): the id \"b\\x1b[2J\" holds a control character"},
-           {"a\n" + std::string(257, 'x'), "the limit is 256"},
-           {"id\n", "row 0 has no name"},
-           {"name,dept\nRuiz, Ana,b\nRuiz, Eva,c\n", "row 0 (line 2): it has more cells"},
-           {"name,dept\na,b\n\"c,d\n", "row 1 (line 3): a quotation mark is never closed"},
-           {"id,age\na,1\n,2\n", "row 1 (line 3): the id is empty"},
-           {"\xFF\xFE"
-            "a\0\n\0"s,
-            "not UTF-8"}}) {
-    EXPECT_THAT([&] { ids("a.csv", text, 2); }, Says<Error>(message)) << text;
-  }
-}
-
-TEST_F(Inputs, IdsStayTextInASpreadsheetAndComeBack) {
-  const Ids ordinary = {"ana", "José", "1042",     "0",   "user-17",
-                        "E5",  "12e",  "'t Hooft", "a=b", "May"};
-  const Ids risky = {"=1+1", "+49",  "-x",    "@SUM(A1)", "007",  "123456789012", "1e5",
-                     "3/4",  "1.50", "12:30", "TRUE",     "Mar1", "'=quoted",     "5%"};
-  std::string file;
-  for (const std::string& id : ordinary) EXPECT_EQ(csv_cell(id), id);
-  for (const std::string& id : risky) EXPECT_EQ(csv_cell(id), '\'' + id);
-  EXPECT_EQ(csv_cell("=A(\"x\",1)"), "\"'=A(\"\"x\"\",1)\"");
-
-  Ids all = {"=A(\"x\",1)", "a;b", "ends,"};
-  all.insert(all.end(), ordinary.begin(), ordinary.end());
-  all.insert(all.end(), risky.begin(), risky.end());
-  for (const std::string& id : all) file += csv_cell(id) + '\n';
-  EXPECT_EQ(ids("a.csv", file, all.size()), all);
 }
 
 TEST_F(Inputs, Pairs) {
@@ -220,6 +189,7 @@ TEST_F(Inputs, Pairs) {
            {"a,b,same\n1,2,2\n", "must be 1 or 0"},
            {"a,b,same\n1,2\n", "same is missing"},
            {"a,b,same\n1,2,1,1\n", "it has 4 cells"},
+           {"a,b,same,A\n1,2,1,3\n", "line 1: two columns are named a"},
            {"a,b,same\n", "pairs.csv has a header but no pairs"},
            {"left,right,label\n1,2,1\n", "no header line a,b,same"}}) {
     EXPECT_THAT([&] { pairs(text); }, Says<Error>(message)) << text;

@@ -192,6 +192,55 @@ TEST_F(MatchApp, MistakesAreNamedAndChangeNothing) {
   fails("identify g.db faces.csv -i k.key", 3, "damaged");
 }
 
+TEST_F(MatchApp, TheReportedNamesAndSurnamesAreNotCut) {
+  const std::filesystem::path names = data_path("reported/name-and-surname.csv");
+  REQUIRE_DATA(names);
+  fill();
+  save("five", Faces(10, 5, 1, 1));
+  write_file(folder_ / "names.csv", read_file(names));
+  fails("enroll g.db five.csv --ids names.csv", 1, "line 1: which columns make the id");
+}
+
+TEST_F(MatchApp, NoTableTakesManyTimesItsSizeInMemory) {
+#ifdef FACEVEIL_SANITIZE
+  GTEST_SKIP() << "the sanitizer holds freed memory back";
+#endif
+  fill();
+  const auto repeated = [](std::string_view piece) {
+    std::string text;
+    while (text.size() < 8'000'000) text += piece;
+    return text;
+  };
+  const long modest = run("identify g.db faces.csv -i k.key").peak_memory_kb + 100'000;
+  for (const char* piece : {",", "a,", "a\n", "a\u00A0", "\u0323\u0301"}) {
+    write_file(folder_ / "big.csv", repeated(piece));
+    for (const char* line :
+         {"identify g.db big.csv -i k.key", "enroll g.db faces.csv --ids big.csv",
+          "evaluate sample.csv --pairs big.csv"}) {
+      const Outcome outcome = run(line);
+      EXPECT_EQ(outcome.status, 1) << line << '\n' << outcome;
+      EXPECT_THAT(outcome.err, HasSubstr("big.csv"));
+      EXPECT_LT(outcome.peak_memory_kb, modest) << line << " on " << piece;
+    }
+  }
+}
+
+TEST_F(MatchApp, NamesCannotSteerTheTerminal) {
+  const std::string name = "a\x1b[2J\nb\xC2\x9B";
+  std::filesystem::copy_file(folder_ / "faces.csv", folder_ / (name + ".csv"));
+  for (const Words& words : {Words{"keygen", "-o", name},
+                             {"create", name + ".db", "-r", "k.pub", "--dim", "8"},
+                             {"info", name + ".db"},
+                             {"enroll", name + ".db", name + ".csv", "--id", "a"},
+                             {"list", "a.db", name}}) {
+    Words command = {FACEVEIL_MATCH};
+    command.insert(command.end(), words.begin(), words.end());
+    const Outcome outcome = run_process(command, folder_.path());
+    EXPECT_THAT(outcome.out + outcome.err,
+                testing::AllOf(HasSubstr(R"(a\x1b[2J\nb\x9b)"), testing::Not(HasSubstr("\x1b"))));
+  }
+}
+
 TEST_F(MatchApp, AnIdFaceGallerysLife) {
   ok("keygen --scheme idface -o i");
   EXPECT_THAT(ok("create g.db -r i.pub --calibrate sample.csv --labels sample.txt"),

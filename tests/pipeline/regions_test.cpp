@@ -40,6 +40,13 @@ TEST(Regions, KeepsTracksAndLineNumbers) {
               ElementsAre(Region{1, 2, 3, 4, 5, 6, 4}));
 }
 
+// Looking over the cell anew at each quotation mark would take days.
+TEST(Regions, SpacesAndQuotesAreReadInOnePass) {
+  const std::string note = std::string(2'000'000, ' ') + 'a' + std::string(2'000'000, '"');
+  EXPECT_THAT(parse_regions("frame,x,y,w,h,note\n1,2,3,4,5," + note, "a.csv").regions,
+              ElementsAre(Region{1, 2, 3, 4, 5, 0, 2}));
+}
+
 TEST(Regions, NamesTheLineAndTheCause) {
   const std::string header = "frame,x,y,w,h\n";
   const std::pair<std::string, std::string> cases[] = {
@@ -58,6 +65,8 @@ TEST(Regions, NamesTheLineAndTheCause) {
       {header + "-1,1,2,3,4\n", "line 2: frame is \"-1\", but must be from 0"},
       {header + "0,1,2,0,4\n", "line 2: w is \"0\", but must be from 1"},
       {header + "0,1e30,2,3,4\n", "line 2: x is \"1e30\", but must be from"},
+      {"frame,x,y,w,h,note\n0,1,2,3,4,\"big\n1,1,2,3,4,6\" hat\n", "line 2: a quotation mark"},
+      {header + "0,1,2,3,4" + std::string(70'000, ',') + "5\n", "line 2: it has more than 65536"},
       {header + "0,1,2,3,\"4\n1,1,2,3,4\n", "line 2: a quotation mark"},
   };
   for (const auto& entry : cases) {

@@ -46,6 +46,10 @@ std::string Embeddings::where(std::size_t index) const {
   return fmt::format("{}, row {} (line {})", source_, index, storage_->lines.at(index));
 }
 
+std::span<const Embeddings::Names> Embeddings::names() const {
+  return storage_ ? storage_->names : std::span<const Names>();
+}
+
 std::optional<std::size_t> Embeddings::first_empty_line() const {
   return storage_ ? storage_->first_empty_line : std::nullopt;
 }

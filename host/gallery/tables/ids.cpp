@@ -1,193 +1,203 @@
-// Ids: what one may be, files of them, and how they are written for a spreadsheet.
+// What an id may be.
+#include "host/gallery/tables/ids.hpp"
+
 #include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <initializer_list>
 #include <optional>
+#include <utility>
 
-#include "faceveil/embeddings.hpp"
 #include "faceveil/error.hpp"
-#include "host/files/input.hpp"
-#include "host/text/column.hpp"
 #include "host/text/csv.hpp"
+#include "host/text/printable.hpp"
 
 namespace faceveil {
 namespace {
 
-using host::Cell;
-using host::Row;
-using host::RowReader;
+using CodePoint = utf8proc_int32_t;
+using CodePoints = std::vector<CodePoint>;
 
-constexpr std::string_view kDigits = "0123456789";
-// A spreadsheet shows a longer whole number with an exponent, and saves it that way.
-constexpr std::size_t kMaxPlainDigits = 11;
-constexpr auto kNowhere = std::string_view::npos;
+constexpr CodePoint kNoBreakSpace = 0xA0, kNonJoiner = 0x200C, kJoiner = 0x200D;
+constexpr CodePoint kIdeographicSpace = 0x3000, kKeycap = 0x20E3;
+constexpr int kViramaClass = 9;
 
-std::string composed(std::string_view text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
-    return std::string(text);
+std::optional<CodePoints> decoded(std::string_view text) {
+  CodePoints points;
+  while (!text.empty()) {
+    const utf8proc_ssize_t length =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                         &points.emplace_back());
+    if (length < 0) return std::nullopt;
+    text.remove_prefix(length);
   }
+  return points;
+}
+
+std::string encoded(CodePoint point) {
+  utf8proc_uint8_t bytes[4];
+  return {bytes, bytes + utf8proc_encode_char(point, bytes)};
+}
+
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; });
+}
+
+// In form NFC. `text` is UTF-8.
+std::string composed(std::string_view text) {
   utf8proc_uint8_t* result = nullptr;
   const utf8proc_ssize_t length =
       utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
                    &result, UTF8PROC_COMPOSE);
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(result, std::free);
-  if (length < 0) throw Error("the id is not UTF-8; save it in that encoding");
+  if (length < 0) throw std::bad_alloc();
   return {result, result + length};
 }
 
-bool has_control_character(std::string_view text) {
-  unsigned char before = 0;
-  for (unsigned char byte : text) {
-    if (byte < 0x20 || byte == 0x7F || (before == 0xC2 && byte < 0xA0)) return true;
-    before = byte;
-  }
-  return false;
+bool within(CodePoint point, std::initializer_list<std::pair<CodePoint, CodePoint>> ranges) {
+  return std::ranges::any_of(
+      ranges, [&](const auto& range) { return point >= range.first && point <= range.second; });
 }
 
-// Whether a spreadsheet would take it for a formula, a number, a date or a truth value, and not
-// give it back as it is. Apostrophes in front do not count, so that adding one can be undone.
-bool needs_apostrophe(std::string_view id) {
-  id.remove_prefix(std::min(id.find_first_not_of('\''), id.size()));
-  if (id.empty()) return false;
-  if (id.find_first_of("=+-@") == 0) return true;
-  if (id.find_first_not_of(kDigits) == kNowhere) {
-    return id.size() > kMaxPlainDigits || (id.size() > 1 && id[0] == '0');
-  }
-  const std::string lower = host::lower_case(id);
-  if (lower == "true" || lower == "false") return true;
-  if (lower.find_first_of(kDigits) == kNowhere) return false;
+bool is_control(CodePoint point) { return utf8proc_category(point) == UTF8PROC_CATEGORY_CC; }
 
-  // Digits and punctuation, around at most one word: an exponent's e, a month, am or pm.
-  constexpr std::string_view kNumeric = "0123456789.,:/-+%$() ";
-  const std::size_t first = lower.find_first_not_of(kNumeric);
-  if (first == kNowhere) return true;
-  const std::size_t end = lower.find_last_not_of(kNumeric) + 1;
-  const std::string word = lower.substr(first, end - first);
-  if (word == "e") return first > 0 && end < lower.size();
-  if (word == "am" || word == "pm") return first > 0;
-  constexpr std::string_view kMonths[] = {"january",   "february", "march",    "april",
-                                          "may",       "june",     "july",     "august",
-                                          "september", "october",  "november", "december"};
-  return word.size() >= 3 && std::ranges::any_of(kMonths, [&](std::string_view month) {
-           return month.starts_with(word);
-         });
+bool is_odd_space(CodePoint point) {
+  const utf8proc_category_t category = utf8proc_category(point);
+  return point != ' ' && (category == UTF8PROC_CATEGORY_ZS || category == UTF8PROC_CATEGORY_ZL ||
+                          category == UTF8PROC_CATEGORY_ZP || point == 0x2800);  // blank braille
 }
 
-// Beside a column of labels, "id" is that of the photo.
-constexpr std::string_view kIdHeadings[] = {"id",      "ids",    "label", "labels", "identity",
-                                            "subject", "person", "name",  "names"};
-constexpr std::string_view kLabelHeadings[] = {"label", "labels", "identity", "subject", "person",
-                                               "id",    "ids",    "name",     "names"};
+// Unicode's default ignorable code points, those that are reserved for more, and a few blanks.
+bool has_no_glyph(CodePoint point) {
+  return utf8proc_get_property(point)->ignorable != 0 ||
+         within(point,
+                {{0x2065, 0x2065}, {0xFFF0, 0xFFFC}, {0x1D159, 0x1D159}, {0xE0000, 0xE0FFF}});
+}
 
-// A spreadsheet may quote any line of a CSV file. In other files, quotation marks belong to the id
-// unless a spreadsheet would have had to add them.
-std::string unwrapped(std::string_view line, bool is_csv) {
-  if (line.size() < 2 || !line.starts_with('"') || !line.ends_with('"')) return std::string(line);
-  const std::string_view inner = line.substr(1, line.size() - 2);
-  std::string text;
-  for (std::size_t at = 0; at < inner.size(); ++at) {
-    if (inner[at] == '"') {
-      if (!inner.substr(at).starts_with(R"("")")) return std::string(line);
-      ++at;
+bool is_letter(CodePoint point) {
+  const utf8proc_category_t category = utf8proc_category(point);
+  return category == UTF8PROC_CATEGORY_LO || category == UTF8PROC_CATEGORY_LM;
+}
+
+bool is_mongolian(CodePoint point) { return is_letter(point) && within(point, {{0x1820, 0x18AA}}); }
+
+// Of Arabic, Syriac, N'Ko or Mongolian.
+bool is_cursive(CodePoint point) {
+  return is_mongolian(point) ||
+         (is_letter(point) && within(point, {{0x622, 0x77F}, {0x7CA, 0x7EA}, {0x8A0, 0x8C8}}));
+}
+
+// Alef, dal, reh, waw and their kin never join the letter that follows.
+bool joins_onward(CodePoint point) {
+  return is_cursive(point) && !within(point, {{0x622, 0x625},
+                                              {0x627, 0x627},
+                                              {0x629, 0x629},
+                                              {0x62F, 0x632},
+                                              {0x648, 0x648},
+                                              {0x671, 0x677},
+                                              {0x688, 0x699},
+                                              {0x6C0, 0x6C0},
+                                              {0x6C3, 0x6CB},
+                                              {0x6CD, 0x6CD},
+                                              {0x6CF, 0x6CF},
+                                              {0x6D2, 0x6D5}});
+}
+
+// Whether a character with no glyph changes how its neighbours are drawn. For the joiners this
+// follows the contexts of RFC 5892, appendix A.
+bool shapes_its_neighbours(const CodePoints& text, std::size_t at) {
+  if (at == 0) return false;
+  const CodePoint point = text[at], before = text[at - 1];
+  const CodePoint after = at + 1 < text.size() ? text[at + 1] : 0;
+  const auto is_symbol = [](CodePoint one) {
+    return utf8proc_category(one) == UTF8PROC_CATEGORY_SO;
+  };
+  const auto combining = [](CodePoint one) { return utf8proc_get_property(one)->combining_class; };
+  if (point == kJoiner || point == kNonJoiner) {
+    if (combining(before) == kViramaClass) return point == kJoiner || is_letter(after);
+    if (combining(after) == kViramaClass) return is_letter(before);
+    // Vowel marks, and an emoji's style and skin tone, stand between it and its letter.
+    std::size_t base = at - 1;
+    while (base > 0 && (combining(text[base]) != 0 ||
+                        within(text[base], {{0xFE0F, 0xFE0F}, {0x1F3FB, 0x1F3FF}}))) {
+      --base;
     }
-    text += inner[at];
+    if (joins_onward(text[base])) return is_cursive(after) == (point == kNonJoiner);
+    return point == kJoiner && is_symbol(text[base]) && is_symbol(after);
   }
-  return std::string(is_csv || text.find_first_of(",;\"") != kNowhere ? host::trimmed(text) : line);
+  // Variation selectors: of emoji, of Mongolian, and of the ideographs in Japanese names.
+  if (within(point, {{0xFE0E, 0xFE0F}})) return is_symbol(before) || after == kKeycap;
+  if (within(point, {{0x180B, 0x180F}})) return is_mongolian(before);
+  return within(point, {{0xFE00, 0xFE02}, {0xE0100, 0xE01EF}}) &&
+         within(before, {{0x3400, 0x9FFF}, {0xF900, 0xFAFF}, {0x20000, 0x323AF}});
 }
 
-std::vector<Cell> read_lines(std::string_view text, bool is_csv, std::size_t expected) {
-  std::vector<Cell> entries;
-  RowReader rows(text, ',');
-  std::string_view padding = is_csv ? "," : "";  // the separators of a spreadsheet's empty columns
-  while (const std::optional<Row> row = rows.next_line()) {
-    if (row->cells.empty()) continue;
-    std::string_view line = row->cells[0];
-    if (is_csv &&
-        (line.find_first_not_of(';') == kNowhere || (entries.empty() && line.ends_with(';'))))
-      padding = ";";
-    if (is_csv && row->line == 1 && line.size() == 5 && line.starts_with("sep=")) continue;
-    line = host::trimmed(line.substr(0, line.find_last_not_of(padding) + 1));
-    std::string id = unwrapped(line, is_csv);
-    if (!id.empty()) entries.push_back({row->line, std::move(id)});
-  }
-  // A heading on top is never an id, or one missing id would shift all the others. Further down it
-  // is a heading only if just the right number of lines follow.
-  for (std::size_t above = 1; above <= std::min(entries.size(), host::kHeaderDepth); ++above) {
-    if (host::heading_rank(entries[above - 1].text, kIdHeadings) &&
-        (above == 1 || entries.size() - above == expected)) {
-      entries.erase(entries.begin(), entries.begin() + above);
-      break;
-    }
-  }
-  return entries;
+// Whether a reader would miss the character, or take it for a plain space.
+bool is_invisible(const CodePoints& text, std::size_t at) {
+  if (has_no_glyph(text[at])) return !shapes_its_neighbours(text, at);
+  const bool inside = at > 0 && at + 1 < text.size();
+  return is_odd_space(text[at]) &&
+         !(inside && (text[at] == kIdeographicSpace ||
+                      (text[at] == 0x202F && is_mongolian(text[at + 1]))));  // before a suffix
 }
 
-std::vector<std::string> load_names(const std::filesystem::path& path, const Embeddings& rows,
-                                    host::Headings headings) {
-  const std::string text = host::read_input(path), source = path.string();
-  if (text.find('\0') != kNowhere) {
-    throw Error(source + " is not UTF-8 text; save it in that encoding, with one id a line");
+// With what `replace` gives for each invisible character. `text` is UTF-8.
+template <class Replace>
+std::string with_invisibles(const CodePoints& text, Replace replace) {
+  std::string result;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    result += is_invisible(text, at) ? replace(text[at]) : encoded(text[at]);
   }
-  const std::string extension = host::lower_case(path.extension().string());
-  const bool is_csv = extension == ".csv" || extension == ".tsv";
-  std::optional<std::vector<Cell>> entries;
-  if (is_csv) entries = host::read_column(text, headings, source);
-  if (!entries) entries = read_lines(text, is_csv, rows.rows());
-
-  std::vector<std::string> ids;
-  ids.reserve(entries->size());
-  for (const Cell& entry : *entries) {
-    const bool marked = is_csv && entry.text.starts_with('\'') && needs_apostrophe(entry.text);
-    try {
-      ids.push_back(canonical_id(std::string_view(entry.text).substr(marked ? 1 : 0)));
-    } catch (const Error& error) {
-      throw Error(
-          fmt::format("{}, row {} (line {}): {}", source, ids.size(), entry.line, error.what()));
-    }
-  }
-  if (ids.size() != rows.rows()) {
-    throw Error(fmt::format(
-        "{} names {} and {} has {} rows, so {}; give one a line, under no header but 'id'", source,
-        ids.size(), rows.source(), rows.rows(),
-        ids.size() < rows.rows()
-            ? fmt::format("row {} has no name", ids.size())
-            : fmt::format("line {} has no row", (*entries)[rows.rows()].line)));
-  }
-  return ids;
+  return result;
 }
 
 }  // namespace
 
-std::string canonical_id(std::string_view id) {
-  std::string text = composed(host::trimmed(id));
-  constexpr std::string_view kNoBreakSpace = "\u00A0";
-  for (std::size_t at = 0; (at = text.find(kNoBreakSpace, at)) != kNowhere;) {
-    text.erase(at, kNoBreakSpace.size() - 1)[at] = ' ';
-  }
-  if (text.empty()) throw Error("the id is empty");
-  if (text.size() > kMaxIdBytes) {
+std::string canonical_id(std::string_view id, IdUse use) {
+  const auto check_size = [](std::string_view text, std::size_t most) {
+    if (text.size() <= most) return;
     throw Error(fmt::format("the id has {} bytes, and the limit is {}", text.size(), kMaxIdBytes));
-  }
-  if (has_control_character(text)) {
+  };
+  id = host::trimmed(id);
+  if (id.empty()) throw Error("the id is empty");
+  // Composing takes quadratic time, and leaves at least a quarter of the bytes.
+  const bool is_plain = is_plain_ascii(id);
+  check_size(id, is_plain ? kMaxIdBytes : 4 * kMaxIdBytes);
+  if (is_plain) return std::string(id);
+
+  if (!decoded(id)) throw Error("the id is not UTF-8; save it in that encoding");
+  CodePoints points = *decoded(composed(id));
+  std::ranges::replace(points, kNoBreakSpace, ' ');
+  std::string text;
+  for (const CodePoint point : points) text += encoded(point);
+  check_size(text, kMaxIdBytes);
+  if (std::ranges::any_of(points, is_control)) {
     throw Error(fmt::format("the id {:?} holds a control character", text));
+  }
+  for (std::size_t at = 0; use == IdUse::New && at < points.size(); ++at) {
+    if (!is_invisible(points, at)) continue;
+    throw Error(fmt::format("the id \"{}\" holds an invisible character, U+{:04X}; type it anew",
+                            host::spelled_out(text), points[at]));
   }
   return text;
 }
 
-std::vector<std::string> load_ids(const std::filesystem::path& path, const Embeddings& rows) {
-  return load_names(path, rows, kIdHeadings);
+std::string visible_id(std::string_view id) {
+  const std::optional<CodePoints> points = decoded(id);
+  if (!points) return std::string(id);
+  const auto seen = [](CodePoint point) { return is_odd_space(point) ? " " : ""; };
+  return composed(host::trimmed(with_invisibles(*points, seen)));
 }
 
-std::vector<std::string> load_labels(const std::filesystem::path& path, const Embeddings& rows) {
-  return load_names(path, rows, kLabelHeadings);
-}
-
-std::string csv_cell(std::string_view id) {
-  std::string cell = needs_apostrophe(id) ? "'" : "";
-  for (char letter : id) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell.find_first_of(",;\"\t\r\n") == kNowhere ? cell : '"' + cell + '"';
+std::string host::spelled_out(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
+  const std::optional<CodePoints> points = decoded(text);
+  if (!points || std::ranges::any_of(*points, is_control)) return printable(text);
+  return with_invisibles(*points, [](CodePoint point) {
+    return point > 0xFFFF ? fmt::format("\\U{:08x}", point) : fmt::format("\\u{:04x}", point);
+  });
 }
 
 }  // namespace faceveil

@@ -19,6 +19,7 @@ struct Embeddings::Storage {
   std::size_t dim = 0;
   std::vector<std::size_t> lines;  // of each row, if the file is text
   std::optional<std::size_t> first_empty_line;
+  std::vector<Names> names;
 };
 
 namespace host {

@@ -32,6 +32,13 @@ class Embeddings {
   // how a spreadsheet saves an empty row, but also how pandas saves a row of NaN.
   std::optional<std::size_t> first_empty_line() const;
 
+  // The columns of a CSV file that say who each row is, under a heading such as "id" or "name".
+  struct Names {
+    std::string heading;
+    std::vector<std::string> cells;
+  };
+  std::span<const Names> names() const;
+
   struct Storage;
 
  private:
@@ -43,17 +50,27 @@ class Embeddings {
 
 inline constexpr std::size_t kMaxIdBytes = 256;
 
+// A new id may hold no invisible character, which would make it another's twin. One that is looked
+// up may, since a gallery from version 0.1 may have such ids.
+enum class IdUse { New, Lookup };
+
 // An id as galleries store and compare it: in Unicode's form NFC, with plain spaces and none
 // around it. Throws Error if it is empty, too long or not UTF-8, or holds a control character.
-std::string canonical_id(std::string_view id);
+std::string canonical_id(std::string_view id, IdUse use = IdUse::New);
 
-// Reads one id for each of the rows. Throws Error, naming the line, if it cannot.
-std::vector<std::string> load_ids(const std::filesystem::path& path, const Embeddings& rows);
+// What a reader sees of a stored id: the same for an id and its twins.
+std::string visible_id(std::string_view id);
+
+// Reads one id for each of the rows. Throws Error, naming the line, if it cannot, if the file can
+// be read in two ways, or if it contradicts the rows' own names.
+std::vector<std::string> load_ids(const std::filesystem::path& path, const Embeddings& rows,
+                                  IdUse use = IdUse::New);
 // The same for the person in each row. Of a table it takes the column "label" before "id".
 std::vector<std::string> load_labels(const std::filesystem::path& path, const Embeddings& rows);
 
-// An id as a cell of CSV. One that a spreadsheet would run or rewrite gets a leading apostrophe,
-// which load_ids takes off again in a .csv file.
-std::string csv_cell(std::string_view id);
+// An id or a file's name as a cell of CSV. One that a spreadsheet would run or rewrite gets a
+// leading apostrophe, which load_ids takes off again in a .csv file. Control characters and
+// invisible ones are spelled out, as \x1b or \u200b.
+std::string csv_cell(std::string_view text);
 
 }  // namespace faceveil
