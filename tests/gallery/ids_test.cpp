@@ -89,7 +89,8 @@ TEST_F(IdFiles, HalfANameIsNoId) {
   for (const auto& [text, message] : std::initializer_list<std::pair<std::string, std::string>>{
            {"Name,Surname\nAna,Ruiz\nAna,Klein\n", "line 1: which columns make the id"},
            {"Vorname;Name\nAna;Ruiz\nBo;Klein\n", "line 1: which columns make the id"},
-           {"Name,Apellido\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
+           {"Name,Apellido\nAna,Ruiz\nBo,Klein\n", "line 1: which columns make the id"},
+           {"Name,Sukunimi\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
            {"name,badge\nJosé,17\nJose\u0301,18\n", "line 3: \"José\" is on line 2 too"},
            {"id,ID\n1,2\n3,4\n", "line 1: two columns are named id"}}) {
     EXPECT_THAT([&] { ids("a.csv", text, 2); }, Says<Error>(message)) << text;

@@ -201,6 +201,35 @@ TEST_F(MatchApp, TheReportedNamesAndSurnamesAreNotCut) {
   fails("enroll g.db five.csv --ids names.csv", 1, "line 1: which columns make the id");
 }
 
+TEST_F(MatchApp, RowsWithNamesAreEnrolledUnderNoOthers) {
+  ok("create g.db -r k.pub --dim 2 --threshold 0");
+  write_file(folder_ / "named.csv", "name,f0,f1\nAna,1,0\nBo,0,1\n");
+  write_file(folder_ / "swapped.txt", "Bo\nAna\n");
+  fails("enroll g.db named.csv --ids swapped.txt", 1, "its name is \"Ana\", but swapped.txt says");
+  fails("enroll g.db named.csv --id Ana", 1, "row 1 (line 3): its name is \"Bo\"");
+  ok("enroll g.db named.csv --ids named.csv");
+  EXPECT_EQ(ok("verify g.db named.csv --id Bo -i k.key"), "probe,id,match\n0,Bo,0\n1,Bo,1\n");
+}
+
+// Version 0.1.0 made the gallery, from these rows and ids.
+TEST_F(MatchApp, TwinsThatWereStoredAreSeenAndRemoved) {
+  const std::filesystem::path frozen = source_path("tests/gallery/frozen");
+  write_file(folder_ / "g.db", read_file(frozen / "twins1.gallery"));
+  write_file(folder_ / "old.key", read_file(frozen / "keys/kyber512.secret"));
+  write_file(folder_ / "rows.csv", "1,0\n0,1\n-1,0\n0,-1\n");
+  write_file(folder_ / "ids.txt", "Ana\nAna\u200B\nAna\u2060\nBo\u200E\n");
+  EXPECT_EQ(ok("list g.db"), "id,templates\nAna,1\nAna\\u200b,1\nAna\\u2060,1\nBo\\u200e,1\n");
+  fails("enroll g.db rows.csv --ids ids.txt", 1, "(line 2): the id \"Ana\\u200b\" holds an invisible");
+  fails("enroll g.db rows.csv --id Ana\u200B", 1, "holds an invisible character");
+  ok("rekey g.db -i old.key -r k.pub");
+  EXPECT_EQ(json("verify g.db rows.csv --ids ids.txt -i k.key")["matched"], 4);
+  EXPECT_EQ(json("verify g.db rows.csv --id Ana -i k.key")["matched"], 1);
+
+  EXPECT_EQ(json("remove g.db Ana\u2060")["templates"], 1);
+  EXPECT_EQ(json("remove g.db Ana Bo")["templates"], 3);
+  EXPECT_EQ(ok("list g.db"), "id,templates\n");
+}
+
 TEST_F(MatchApp, NoTableTakesManyTimesItsSizeInMemory) {
 #ifdef FACEVEIL_SANITIZE
   GTEST_SKIP() << "the sanitizer holds freed memory back";

@@ -137,6 +137,38 @@ TEST_F(MatchPhotos, OneRunNamesEveryUnusablePhotoAndEnrolsNone) {
             "probe,id,match\n0,Ana,1\n1,Ana,1\n5,José,1\n");
 }
 
+TEST_F(MatchPhotos, AVideoIsNoPhoto) {
+  make_toy_gallery();
+  ffmpeg("-i photos/s%02d/1.jpg -frames:v 2 two.mp4");
+  ffmpeg("-i two.mp4 two.gif");
+  ffmpeg("-i two.mp4 -c:v mjpeg -f avi avi.jpg");
+  for (const std::string video : {"two.mp4", "two.gif", "avi.jpg"}) {
+    EXPECT_THAT(match("embed -o f.npy " + video + kToy), ExitsWith(1, video + " is a video"));
+  }
+  EXPECT_THAT(match("enroll g.db two.gif --model toy.onnx"), ExitsWith(1, "is a video"));
+  EXPECT_THAT(faceveil("decrypt a.mp4 -i k.key -o b.mp4 --person two.mp4 --similarity 0.5"s + kToy),
+              ExitsWith(1, "two.mp4 is a video"));
+
+  // Cameras put previews and gain maps behind a JPEG's picture.
+  write_file(path("both.jpg"), read_file(path(photo(1, 1))) + read_file(path(photo(4, 1))));
+  ok("enroll g.db both.jpg --model toy.onnx");
+  EXPECT_EQ(ok("identify g.db staff/Ana/1.jpg -i office.key --model toy.onnx"),
+            "probe,id,match\n0,both,1\n");
+}
+
+TEST_F(MatchPhotos, NamesOfFilesMakeNoTwinsAndStayText) {
+  make_toy_gallery();
+  copy(photo(2, 1), "twin/Ana\u200B/1.jpg");
+  EXPECT_THAT(match("enroll g.db twin --model toy.onnx"), ExitsWith(1, "invisible character, U+200B"));
+
+  copy(photo(2, 1), "odd/Bo/\x1b[2J\n.jpg");
+  ok("embed odd -o odd.npy"s + kToy);
+  EXPECT_EQ(read_file(path("odd.ids.csv")), "id,file\nBo,Bo/\\x1b[2J\\n.jpg\n");
+  ok("enroll g.db odd --ids odd.ids.csv --model toy.onnx");
+  EXPECT_EQ(ok("identify g.db odd -i office.key --model toy.onnx --files"),
+            "probe,id,match,file\n0,Bo,1,Bo/\\x1b[2J\\n.jpg\n");
+}
+
 TEST_F(MatchPhotos, AGalleryKeepsTheModelOfItsFirstPhotos) {
   make_toy_gallery("");
   write_file(path("other.onnx"), toy_model({1, 3, 112, 112}, 16));

@@ -43,6 +43,13 @@ bool has_several_cells(std::string_view line) {
   return !line.starts_with('"') && mark != std::string_view::npos && line[mark + 1] != ' ';
 }
 
+// Of a heading in lower case.
+bool is_part_of_a_name(std::string_view heading) {
+  constexpr std::string_view kParts[] = {"first", "last", "given", "family", "nom", "prénom",
+                                         "apellido", "apellidos", "cognome", "sobrenome"};
+  return heading.find("name") != std::string_view::npos || is_heading(heading, kParts);
+}
+
 class IdFile {
  public:
   IdFile(const std::filesystem::path& path, const Embeddings& rows, IdUse use)
@@ -94,7 +101,7 @@ class IdFile {
       tells_apart[place] = place != column && !is_heading(other, host::kFileHeadings) &&
                            !is_heading(other, host::kRowNumberHeadings) &&
                            (other.back() < '0' || other.back() > '9');  // f0, f1: an embedding
-      if (tells_apart[place] && other.find("name") != std::string::npos) {
+      if (tells_apart[place] && is_part_of_a_name(other)) {
         table.fail(header, fmt::format("which columns make the id: {}, {} or both? Put each "
                                        "person's whole id in one column, and call it 'id'",
                                        excerpt(header[column]), excerpt(header[place])));
@@ -148,7 +155,8 @@ class IdFile {
     // In a spreadsheet's column, a gap may be that missing id.
     const bool has_gap =
         is_csv_ && cells_.size() == rows_.rows() && lines_.back() - lines_.front() == cells_.size();
-    if (has_gap || host::starts_like_a_header(cells_)) doubt();
+    if (has_gap) doubt(", and the empty row below a missing id");
+    if (host::starts_like_a_header(cells_)) doubt();
   }
 
   // If that line is the list's heading, drops it and the titles above.
@@ -165,11 +173,11 @@ class IdFile {
     fail(row, error.what());
   }
 
-  [[noreturn]] void doubt() const {
+  [[noreturn]] void doubt(std::string_view more = "") const {
     throw Error(fmt::format(
-        "{}, line {}: {} may be a header or an id; start the file with the line 'id', and follow "
+        "{}, line {}: {} may be a header and no id{}; start the file with the line 'id', and follow "
         "it with one id for each of the {} rows",
-        source_, lines_[0], excerpt(cells_[0]), rows_.rows()));
+        source_, lines_[0], excerpt(cells_[0]), more, rows_.rows()));
   }
 
   [[noreturn]] void fail(std::size_t row, std::string_view cause) const {
