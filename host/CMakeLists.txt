@@ -6,7 +6,9 @@ add_library(faceveil_core STATIC
   engine/engine.cpp
   engine/self_test.cpp
   files/input.cpp
+  files/name_lock.cpp
   files/output.cpp
+  files/pending_file.cpp
   files/posix.cpp
   files/sha256.cpp
   haar/cascade.cpp
@@ -24,6 +26,7 @@ add_library(faceveil_core STATIC
   idface/ternary.cpp
   kem/mlkem.cpp
   kem/xwing.cpp
+  keys/core_dumps.cpp
   keys/gallery_keys.cpp
   keys/gcm.cpp
   keys/hashing.cpp

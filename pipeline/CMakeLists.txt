@@ -28,13 +28,18 @@ add_library(faceveil_video STATIC
   detect/yunet.cpp
   detect/yunet_search.cpp
   detect/zones.cpp
-  folder.cpp
+  folder/listing.cpp
+  folder/plan.cpp
+  folder/receipts.cpp
+  folder/recipe.cpp
+  folder/run.cpp
   frames.cpp
   measure/analysis.cpp
   measure/analysis_report.cpp
   measure/coverage.cpp
   measure/memory_stream.cpp
   models.cpp
+  older_file.cpp
   output_file.cpp
   person/glimpse.cpp
   person/judge.cpp

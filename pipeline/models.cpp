@@ -10,8 +10,8 @@
 #include <memory>
 
 #include "faceveil/error.hpp"
+#include "host/files/output.hpp"
 #include "host/files/sha256.hpp"
-#include "pipeline/output_file.hpp"
 
 namespace faceveil {
 namespace {
@@ -111,12 +111,8 @@ void download_model(const Model& model, const fs::path& folder, std::string_view
                             model.sha256));
   }
 
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw Error(fmt::format("cannot make {}: {}", folder.string(), error.message()));
-  OutputFile output({.path = folder / model.file, .overwrite = true}, {});
-  output.fill([&](std::ostream& file) { file << bytes; });
-  output.commit();
+  host::make_folders(folder, false);
+  host::write_output(folder / model.file, bytes, true);
 }
 
 }  // namespace faceveil

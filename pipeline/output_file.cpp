@@ -1,16 +1,12 @@
 #include "pipeline/output_file.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <fstream>
-#include <system_error>
 #include <utility>
 
 #include "faceveil/error.hpp"
 #include "host/files/output.hpp"
-#include "host/files/posix.hpp"
 #include "pipeline/av/ffmpeg.hpp"
 #include "pipeline/av/input.hpp"
 
@@ -18,79 +14,82 @@ namespace faceveil {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(Output output, std::vector<fs::path> inputs)
-    : output_(std::move(output)), inputs_(std::move(inputs)) {
-  if (av::is_url(output_.path.native())) {
-    throw UsageError(display_name(output_.path) +
-                     ": the output cannot be a URL; pipe '-o -' to it");
+OutputFile::OutputFile(Output output, std::vector<fs::path> inputs, OutputSetup setup)
+    : output_(std::move(output)), inputs_(std::move(inputs)), warn_(std::move(setup.warn)) {
+  if (av::is_url(path().native())) {
+    throw UsageError(display_name(path()) + ": the output cannot be a URL; pipe '-o -' to it");
   }
   if (is_pipe()) {
     if (isatty(STDOUT_FILENO) == 0) return;
     throw UsageError("the standard output is a terminal; pipe it to a program, or name a file");
   }
-  check_replaceable();
-  working_path_ = host::working_name(output_.path);
-  std::FILE* file = std::fopen(working_path_.c_str(), "wx");
-  if (file == nullptr) {
-    throw Error(fmt::format("cannot write {}: {}", name(), host::last_error()));
-  }
-  std::fclose(file);
+  lock_.emplace(path());
+  host::check_replaceable(path(), output_.overwrite, inputs_);
+  named_early_ =
+      !output_.before_naming && (setup.naming == Naming::Early ||
+                                 (setup.naming == Naming::EarlyIfFree && !host::is_taken(path())));
+  using Kind = host::PendingFile::Kind;
+  file_.emplace(path(), setup.is_private ? host::kPrivateMode : host::kUsualMode,
+                named_early_ ? Kind::Named : Kind::Unnamed);
+}
+
+OutputFile::OutputFile(const fs::path& draft, Output output, Warn warn)
+    : output_(std::move(output)), warn_(std::move(warn)) {
+  lock_.emplace(path());
+  file_.emplace(path(), draft);
 }
 
 OutputFile::~OutputFile() {
-  if (is_pipe()) return;
-  std::error_code ignored;
-  const bool stays = published_ && keep_;
-  if (!stays) fs::remove(published_ ? output_.path : working_path_, ignored);
-  if (replaced_path_.empty()) return;
-  if (stays) {
-    fs::remove(replaced_path_, ignored);
-  } else {
-    fs::rename(replaced_path_, output_.path, ignored);
-  }
+  if (is_pipe() || (published_ && keep_)) return;
+  if (published_) file_->withdraw();
+  if (older_) older_->put_back();
 }
 
-std::string OutputFile::url() const { return is_pipe() ? "pipe:1" : av::file_url(working_path_); }
+std::string OutputFile::url() const { return is_pipe() ? "pipe:1" : av::file_url(working_path()); }
 
 void OutputFile::fill(const std::function<void(std::ostream&)>& write) {
-  std::ofstream file(working_path_, std::ios::binary);
+  std::ofstream file(working_path(), std::ios::binary);
   write(file);
   file.close();
   if (!file) throw Error("cannot write " + name() + "; is the disk full?");
 }
 
-void OutputFile::check_replaceable() const {
-  host::check_replaceable(output_.path, output_.overwrite, inputs_);
-}
-
-void OutputFile::rename(const fs::path& from, const fs::path& to) const {
-  std::error_code error;
-  fs::rename(from, to, error);
-  if (error) throw Error(fmt::format("cannot write {}: {}", name(), error.message()));
-}
-
-void OutputFile::publish() {
-  if (published_ || is_pipe()) return;
-  check_replaceable();
-  if (fs::exists(output_.path)) {
-    const fs::path aside = fs::path(working_path_).replace_extension(".replaced");
-    rename(output_.path, aside);
-    replaced_path_ = aside;
+void OutputFile::place(bool keep_older) {
+  if (published_) return;
+  host::check_replaceable(path(), output_.overwrite, inputs_);  // again: a run may take hours
+  if (keep_older && output_.overwrite && host::is_taken(path())) {
+    older_ = std::make_unique<OlderFile>(path(), warn_);
   }
-  rename(working_path_, output_.path);
+  file_->place(output_.overwrite && !keep_older);
   published_ = true;
 }
 
-void OutputFile::commit() {
+void OutputFile::publish() {
+  if (named_early_) place(true);
+}
+
+void OutputFile::commit(Completion completion) {
   if (is_pipe()) return;
-  // The older file goes only once the new one would survive a power cut.
-  if (!replaced_path_.empty()) host::sync_file(output_.path, name());
-  if (!published_) {
-    if (fs::exists(output_.path)) host::sync_file(working_path_, name());
-    check_replaceable();  // again, as the run may have taken hours
-    rename(working_path_, output_.path);
+  if (completion == Completion::Interrupted && !named_early_) {
+    throw Error(host::is_taken(path()) ? "interrupted; " + name() + " is left as it was"
+                                       : std::string(av::kInterrupted));
   }
-  published_ = keep_ = true;
+  file_->sync();
+  const bool whole = completion == Completion::Whole;
+  const bool keep_older =
+      output_.before_naming ? output_.before_naming(working_path(), whole) : !whole;
+  place(keep_older);
+  keep_ = true;
+  host::sync_name(path());
+  if (older_ && !keep_older) older_->remove();
+  older_.reset();
+}
+
+std::unique_ptr<OlderFile> OutputFile::commit_in_series() {
+  place(true);
+  if (older_ || !keep_) file_->sync();  // a camera's frames would not wait for the disk
+  keep_ = true;
+  return std::move(older_);
 }
 
 }  // namespace faceveil

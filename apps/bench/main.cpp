@@ -112,8 +112,8 @@ void serve(const Request& request) {
   fmt::print("{}", request.common.json ? as_json(rows)
                    : request.csv       ? as_csv(rows)
                                        : as_table(rows));
-  if (!request.plot.empty())
-    host::write_output(request.plot, plot_sweep(rows, request.settings.shape));
+  if (request.plot.empty()) return;
+  host::write_output(request.plot, plot_sweep(rows, request.settings.shape), request.force);
 }
 
 }  // namespace

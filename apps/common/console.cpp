@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "faceveil/core_dumps.hpp"
 #include "faceveil/error.hpp"
 
 namespace faceveil::cli {
@@ -83,8 +84,9 @@ std::string human_bytes(std::uint64_t bytes) {
 int run_guarded(const std::function<ExitCode()>& body) {
   // Past a file size limit a write should fail, as on a full disk, and not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  forbid_core_dumps();
   const rlimit none{};
-  setrlimit(RLIMIT_CORE, &none);  // a core dump would hold keys and faces
+  setrlimit(RLIMIT_CORE, &none);  // which, unlike that, holds for the programs that this one starts
   return static_cast<int>(report_failure([&] {
     const ExitCode code = body();
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {

@@ -274,7 +274,7 @@ void evaluate(const Request& request) {
   const Evaluation result =
       faceveil::evaluate(engine, *key, settings->encoding, rows, pairs,
                          threshold ? std::optional(threshold->value) : std::nullopt);
-  if (!request.output.empty()) host::write_output(request.output, det_plot(result));
+  if (!request.output.empty()) host::write_output(request.output, det_plot(result), request.force);
   settings->key = key->public_key();
   print_evaluation(request, *settings, result);
 }

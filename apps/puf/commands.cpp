@@ -13,7 +13,7 @@
 #include "faceveil/embeddings.hpp"
 #include "faceveil/error.hpp"
 #include "host/files/output.hpp"
-#include "host/files/posix.hpp"
+#include "host/files/pending_file.hpp"
 
 namespace faceveil::puf {
 namespace {
@@ -64,7 +64,7 @@ std::string_view as_text(const std::vector<std::uint8_t>& bytes) {
 // For what the authority has stored already. The name is checked again, as a search may be long.
 void write_stored(const Request& request, std::string_view contents, std::string_view done) try {
   check_output(request, request.output, {});
-  host::write_output(request.output, contents);
+  host::write_output(request.output, contents, request.force);
 } catch (const Error& error) {
   throw Error(fmt::format("{}; {} all the same, and 'faceveil-puf export' writes the file",
                           error.what(), done));
@@ -113,7 +113,7 @@ void challenge(const Request& request) {
   check_output(request, request.output, {});
   const Authority::Challenge issued =
       open_authority(request).challenge(device, scheme, std::chrono::seconds(request.lifetime));
-  host::write_output(request.output, as_text(issued.file));
+  host::write_output(request.output, as_text(issued.file), request.force);
   print_challenged(request, device, scheme, issued.expires);
 }
 
@@ -125,7 +125,8 @@ void respond(const Request& request) {
   check_output(request, key, inputs);
   check_output(request, response, inputs);
 
-  const fs::path working = fs::exists(response) ? host::working_name(response) : response;
+  const fs::path working =
+      request.force && fs::exists(response) ? host::working_name(response) : response;
   const Responded responded = faceveil::respond(
       {request.challenge, request.cells, request.readouts, request.noise, key, working});
   fs::rename(working, response);
@@ -170,9 +171,10 @@ void export_file(const Request& request) {
   check_output(request, request.output, {});
   Authority authority = open_authority(request);
   if (request.device) {
-    host::write_output(request.output, as_text(authority.cells(device_name(request))));
+    host::write_output(request.output, as_text(authority.cells(device_name(request))),
+                       request.force);
   } else {
-    host::write_output(request.output, authority.public_key(request.serial));
+    host::write_output(request.output, authority.public_key(request.serial), request.force);
   }
   print_exported(request);
 }

@@ -2,6 +2,7 @@
 #include "faceveil/keys.hpp"
 
 #include "apps/python/bridge.hpp"
+#include "faceveil/core_dumps.hpp"
 #include "faceveil/gallery_keys.hpp"
 #include "faceveil/key_file.hpp"
 
@@ -54,16 +55,21 @@ nb::tuple bind_secret(nb::module_& module, const char* title, const char* doc,
       .def_static(
           "generate",
           [schemes](std::string_view scheme) {
+            forbid_core_dumps();
             return Secret::generate(named("scheme", scheme, schemes));
           },
           "scheme"_a = name(usual), WithoutGil())
       .def_static(
           "load",
-          [](const Path& path, Phrase phrase) { return Secret::load(path, source_of(phrase)); },
+          [](const Path& path, Phrase phrase) {
+            forbid_core_dumps();
+            return Secret::load(path, source_of(phrase));
+          },
           "path"_a, "passphrase"_a = nb::none(), WithoutGil())
       .def_static(
           "parse",
           [](std::string_view text, Phrase phrase) {
+            forbid_core_dumps();
             return Secret::parse(text, source_of(phrase));
           },
           "text"_a, "passphrase"_a = nb::none(), WithoutGil())
@@ -82,6 +88,7 @@ nb::tuple bind_secret(nb::module_& module, const char* title, const char* doc,
 
 void bind_keys(nb::module_& module) {
   module.def("_is_key_file", is_key_file, "path"_a);
+  module.def("_forbid_core_dumps", forbid_core_dumps);
   bind_public<PublicKey>(module, "PublicKey", "Hides faces, and cannot bring them back.");
   bind_public<GalleryPublicKey>(module, "GalleryPublicKey", "Encrypts templates.");
   module.attr("SCHEMES") = bind_secret<SecretKey, Scheme>(module, "SecretKey", "Restores faces.",

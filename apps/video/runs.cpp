@@ -30,7 +30,7 @@ using Clock = std::chrono::steady_clock;
 struct Job {
   std::string_view doing, done;
   std::function<VideoSummary(Engine&, const fs::path& input, const Output&, const Observer&)> work;
-  std::function<std::vector<FolderEntry>()> plan;
+  std::function<FolderRun()> plan;  // empty if the job writes nothing
   std::optional<std::string> size_remark;
 };
 
@@ -86,9 +86,16 @@ class Runner {
         !request_.decrypt.tracks.empty()) {
       throw UsageError("--regions, --segment, --track and --sheet take one file, not a folder");
     }
-    const std::vector<FolderEntry> entries = job_.plan();
+    std::vector<FolderEntry> unplanned;
+    if (job_.plan) {
+      folder_.emplace(job_.plan());
+    } else {
+      for (fs::path& file : list_files(request_.input)) unplanned.push_back({std::move(file)});
+    }
+    const std::vector<FolderEntry>& entries = folder_ ? folder_->entries() : unplanned;
     if (entries.empty()) throw Error(request_.input + " has no files");
     std::vector<FileResult> results;
+    results.reserve(entries.size());
     for (const FolderEntry& entry : entries) {
       if (was_interrupted()) break;
       const FileResult& result = results.emplace_back(run_entry(entry));
@@ -112,24 +119,15 @@ class Runner {
   }
 
   FileResult run_entry(const FolderEntry& entry) {
-    using State = FolderEntry::State;
     FileResult result{.run = {entry.input, entry.output}};
-    // An output that is there already may show other people, and must not pass for this run's.
-    result.skipped = entry.state == State::Done && !request_.force && request_.person.empty();
-    if (result.skipped) return result;
     result.code = report_failure([&] {
       try {
-        if (entry.state == State::Taken) {
-          throw Error(fmt::format("{} would become {}, as another file does; rename one of them",
-                                  entry.input.string(), entry.output.string()));
-        }
-        if (entry.state == State::Stale && !request_.force) {
-          throw Error(fmt::format("{} is newer than {}; remove that recording, or give --force",
-                                  entry.input.string(), entry.output.string()));
-        }
-        if (!entry.output.empty()) fs::create_directories(entry.output.parent_path());
-        const bool overwrite = request_.force || entry.state == State::Unfinished;
-        result.run = process(entry.input, {entry.output, overwrite}, false);
+        const Observer observer{.warn = [&](const std::string& text) { warn(text, false); },
+                                .stop = was_interrupted};
+        const auto task = folder_ ? folder_->begin(entry, observer) : FolderRun::Task();
+        result.skipped = !task;
+        if (result.skipped) return ExitCode::Done;
+        result.run = process(entry.input, task->output, false);
         std::error_code ignored;
         if (!result.run.absence.empty() && fs::exists(entry.output, ignored)) {
           throw Error(
@@ -148,6 +146,7 @@ class Runner {
   Job job_;
   Engine engine_;
   std::optional<PreviewWindow> window_;
+  std::optional<FolderRun> folder_;
   std::mutex mutex_;
   std::set<std::string> warnings_;
 };
@@ -203,10 +202,12 @@ ExitCode encrypt(const Request& request) {
     return summary;
   };
   const bool grows = recipients.front().scheme() != Scheme::MlKem768;
+  const auto plan = [&] {
+    return FolderRun(request.input, {request.output, request.force}, recipients, options);
+  };
   return Runner(
              request,
-             {"Encrypting", "Encrypted", work,
-              [&] { return plan_encryption(request.input, request.output); },
+             {"Encrypting", "Encrypted", work, plan,
               grows ? ": NewHope makes faces 18 times larger, and an mlkem768 key does not" : ""})
       .run();
 }
@@ -229,7 +230,7 @@ ExitCode decrypt(const Request& request) {
     return decrypt_video(engine, keys, input, output, options, observer);
   };
   const auto plan = [&] {
-    return plan_decryption(request.input, request.output, options.encoding.lossless);
+    return FolderRun(request.input, {request.output, request.force}, options);
   };
   return Runner(request, {"Decrypting", "Restored", work, plan}).run();
 }
@@ -240,12 +241,7 @@ ExitCode verify(const Request& request) {
                         const Observer& observer) {
     return verify_video(engine, keys, input, request.decrypt.keep_going, observer);
   };
-  const auto plan = [&] {
-    std::vector<FolderEntry> entries;
-    for (fs::path& file : list_files(request.input)) entries.push_back({std::move(file)});
-    return entries;
-  };
-  return Runner(request, {"Verifying", "Verified", work, plan}).run();
+  return Runner(request, {"Verifying", "Verified", work}).run();
 }
 
 }  // namespace faceveil::cli

@@ -1,16 +1,13 @@
 #include "host/files/output.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
-#include <cstdio>
-#include <memory>
-#include <random>
 #include <system_error>
 
 #include "faceveil/error.hpp"
 #include "faceveil/key_file.hpp"
-#include "host/files/posix.hpp"
+#include "host/files/pending_file.hpp"
 
 namespace faceveil::host {
 
@@ -18,7 +15,7 @@ namespace fs = std::filesystem;
 
 void check_replaceable(const fs::path& path, bool force, const std::vector<fs::path>& inputs) {
   std::error_code ignored;
-  if (!fs::exists(fs::symlink_status(path, ignored))) return;
+  if (!is_taken(path)) return;
   const auto refuse = [&](std::string_view cause) {
     throw Error(fmt::format("{} {}", path.string(), cause));
   };
@@ -34,24 +31,30 @@ void check_replaceable(const fs::path& path, bool force, const std::vector<fs::p
   if (!force) refuse("exists; --force overwrites it");
 }
 
-void write_output(const fs::path& path, std::string_view contents) {
-  const fs::path working = working_name(path);
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(working.c_str(), "wbe"),
-                                                             std::fclose);
-  if (file && std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size() &&
-      std::fflush(file.get()) == 0 && fsync(fileno(file.get())) == 0 &&
-      std::rename(working.c_str(), path.c_str()) == 0) {
-    sync_name(path);
-    return;
-  }
-  const std::string cause = last_error();
-  std::error_code ignored;
-  fs::remove(working, ignored);
-  throw Error(fmt::format("cannot write {}: {}", path.string(), cause));
+void write_output(const fs::path& path, std::string_view contents, bool overwrite) {
+  PendingFile file(path, kUsualMode);
+  file.write(contents);
+  file.sync();
+  file.place(overwrite);
+  sync_name(path);
 }
 
-fs::path working_name(const fs::path& path) {
-  return path.parent_path() / fmt::format("faceveil-{:08x}.partial", std::random_device()());
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
+}
+
+void make_folders(const fs::path& folder, bool is_private) {
+  fs::path part;
+  for (const fs::path& name : folder) {
+    std::error_code ignored;
+    if (fs::is_directory(part /= name, ignored)) continue;
+    if (mkdir(part.c_str(), is_private ? 0700 : 0777) == 0) {
+      sync_name(part);
+    } else if (const std::string cause = last_error(); !fs::is_directory(part, ignored)) {
+      throw Error(fmt::format("cannot make {}: {}", part.string(), cause));
+    }
+  }
 }
 
 }  // namespace faceveil::host

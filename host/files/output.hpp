@@ -13,9 +13,12 @@ void check_replaceable(const std::filesystem::path& path, bool force,
                        const std::vector<std::filesystem::path>& inputs);
 
 // Writes a small file whole. An older one stays as it is unless all went well.
-void write_output(const std::filesystem::path& path, std::string_view contents);
+void write_output(const std::filesystem::path& path, std::string_view contents, bool overwrite);
 
-// A name beside `path`, for a file that is not yet whole.
-std::filesystem::path working_name(const std::filesystem::path& path);
+// Whether anything has that name, be it a link that leads nowhere.
+bool is_taken(const std::filesystem::path& path);
+
+// Makes a folder and its missing parents. Private ones have mode 0700.
+void make_folders(const std::filesystem::path& folder, bool is_private);
 
 }  // namespace faceveil::host

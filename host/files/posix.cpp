@@ -17,6 +17,19 @@ Descriptor::~Descriptor() {
 
 std::string last_error() { return std::generic_category().message(errno); }
 
+bool write_all(int file, std::span<const char> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (written < 0) return false;
+    bytes = bytes.subspan(written);
+  }
+  return true;
+}
+
+std::filesystem::path folder_of(const std::filesystem::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
 void sync_file(const std::filesystem::path& path, const std::string& name) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0 || fsync(file.get()) != 0) {

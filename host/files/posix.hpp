@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 
 namespace faceveil::host {
@@ -21,6 +22,12 @@ class Descriptor {
 
 // errno in words.
 std::string last_error();
+
+// False if it failed, with the cause in errno.
+[[nodiscard]] bool write_all(int file, std::span<const char> bytes);
+
+// The folder that holds a file: "." for a bare name.
+std::filesystem::path folder_of(const std::filesystem::path& path);
 
 // Waits until a file's bytes are on the disk. Throws Error, with `name` for the file.
 void sync_file(const std::filesystem::path& path, const std::string& name);

@@ -16,15 +16,6 @@ namespace {
 
 constexpr std::size_t kMaxKeyFileBytes = 1 << 16;
 
-bool write_all(int file, std::span<const char> text) {
-  while (!text.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file, text.data(), text.size()));
-    if (written < 0) return false;
-    text = text.subspan(written);
-  }
-  return true;
-}
-
 void write_key_file(const std::filesystem::path& path, std::span<const char> text, mode_t mode) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
   if (file.get() < 0 && errno == EEXIST) {

@@ -138,7 +138,7 @@ Analysis analyze_image(Engine& engine, const PublicKey& recipient,
   std::optional<OutputFile> file;
   if (report) {
     require_png_name(report->path, "report");
-    file.emplace(*report, std::vector{input});
+    file.emplace(*report, std::vector{input}, OutputSetup{.is_private = true});
   }
   const Image original = load_image(input);
   const Image cipher = cipher_image(engine, recipient, original);

@@ -56,9 +56,8 @@ EmbeddingFiles::EmbeddingFiles(fs::path table, bool overwrite, std::vector<fs::p
 fs::path EmbeddingFiles::ids_path() const { return fs::path(table_).replace_extension(".ids.csv"); }
 
 void EmbeddingFiles::write(const Embeddings& rows, std::string_view ids_csv) const {
-  OutputFile table({table_, overwrite_}, inputs_), ids({ids_path(), overwrite_}, inputs_);
-  // Embeddings identify people, and nothing protects them here.
-  fs::permissions(table.working_path(), fs::perms::owner_read | fs::perms::owner_write);
+  OutputFile table({table_, overwrite_}, inputs_, {.is_private = true});
+  OutputFile ids({ids_path(), overwrite_}, inputs_, {.naming = Naming::Early});
   table.fill([&](std::ostream& file) {
     (has_extension(table_, ".npy") ? write_npy : write_csv)(file, rows);
   });

@@ -56,13 +56,16 @@ class Decryption {
         restorer_(options.tracks, refusals_),
         tally_(observer, recording_.expected_frames()) {
     const std::vector<fs::path> inputs = inputs_of(input, options);
+    OutputSetup setup{.is_private = true, .warn = observer.warn};
     if (options.sheet) {
-      sheet_file_.emplace(*options.sheet, inputs);
+      sheet_file_.emplace(*options.sheet, inputs, setup);
       sheet_.emplace(av_q2d(pictures_.time_base));
     }
     if (output.path.empty()) return;
-    file_.emplace(output, inputs);
-    if (!recording_.file().is_repeatable()) file_->keep();
+    const bool grows = !recording_.file().is_repeatable() && !is_image_name(output.path);
+    if (grows) setup.naming = Naming::Early;
+    file_.emplace(output, inputs, setup);
+    file_->keep(grows);
     destination_ =
         make_destination(*file_, recording_, options.encoding, engine.threads(), observer);
   }
@@ -71,7 +74,7 @@ class Decryption {
   void watch(PersonSearch& search) { search_ = &search; }
   void restrict_to(std::set<FaceKey> faces) { restorer_.restrict_to(std::move(faces)); }
 
-  VideoSummary run() {
+  VideoSummary run() try {
     stages_.run({[&] { read(); }, [&] { pair_up(); }, [&] { write(); }});
     if (tally_.summary().extent.frames == 0) {
       if (!refusals_.first().empty()) throw Refused(refusals_.first());
@@ -87,15 +90,21 @@ class Decryption {
     summary.damaged_frames = restorer_.damaged_frames();
     restorer_.warn_of_absent_tracks(recording_.file().name(), observer_);
 
+    const bool stopped = !recording_.file().is_repeatable() && is_asked_to_stop();
+    const bool whole = summary.shortfall.empty() && summary.refusal.empty() && !stopped;
+    const Completion completion = whole ? Completion::Whole : Completion::Lacking;
     if (sheet_) sheet_->write(*sheet_file_, observer_);
     if (destination_) {
       destination_->finish();
-      file_->commit();
+      file_->commit(completion);
       summary.bytes = destination_->bytes();
       summary.outputs = {file_->path()};
     }
-    if (sheet_) sheet_file_->commit();
+    if (sheet_) sheet_file_->commit(completion);
     return summary;
+  } catch (const Refused&) {
+    if (file_) file_->keep(false);
+    throw;
   }
 
  private:

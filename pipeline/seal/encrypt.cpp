@@ -111,7 +111,9 @@ class Encryption {
     segment->muxer.take_over_sound();
     stages_.run({[&] { decode(std::move(first)); }, [&] { find(); },
                  [&] { conceal(std::move(segment)); }, [&] { write(); }});
-    return summary();
+    VideoSummary done = summary();
+    recorder_.commit(completion(done));
+    return done;
   }
 
  private:
@@ -122,6 +124,14 @@ class Encryption {
   // Only once the last frame has been read.
   bool was_interrupted() const {
     return repeatable_ && reader_.ending() == SourceReader::Ending::Stopped;
+  }
+
+  // Ctrl-C also ends the program that writes into a pipe, which then looks as if it were at its
+  // end.
+  Completion completion(const VideoSummary& done) const {
+    if (was_interrupted()) return Completion::Interrupted;
+    const bool stopped = !repeatable_ && observer_.stop && observer_.stop();
+    return done.shortfall.empty() && !stopped ? Completion::Whole : Completion::Lacking;
   }
 
   std::uint64_t expected_frames() const {
@@ -140,8 +150,10 @@ class Encryption {
   }
 
   std::unique_ptr<OutputFile> next_file() {
+    const Naming naming = repeatable_ && !names_ ? Naming::EarlyIfFree : Naming::Early;
     auto file = std::make_unique<OutputFile>(
-        Output{names_ ? names_->next() : output_.path, output_.overwrite}, inputs_);
+        names_ ? Output{names_->next(), output_.overwrite} : output_, inputs_,
+        OutputSetup{.naming = naming, .warn = observer_.warn});
     if (!repeatable_) file->keep();
     return file;
   }
@@ -212,8 +224,8 @@ class Encryption {
       concealer.add(std::move(frame));
       if (!ends_file) continue;
       concealer.finish();
-      if (ends_input && reader_.ending() == SourceReader::Ending::Natural) return {};
-      return {end};
+      if (ends_input && reader_.ending() == SourceReader::Ending::Natural) return {.last = true};
+      return {end, ends_input};
     }
   }
 

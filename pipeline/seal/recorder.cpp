@@ -50,10 +50,19 @@ void Recorder::write_oldest() {
 void Recorder::end_segment(End end) {
   while (!waiting_.empty()) write_oldest();
   segment_->muxer.finish(end.time);
-  segment_->file->commit();
   bytes_ += segment_->muxer.bytes();
   files_.push_back(segment_->file->path());
+  if (end.last) return;
+  if (auto older = segment_->file->commit_in_series()) replaced_.push_back(std::move(older));
   segment_.reset();
+}
+
+void Recorder::commit(Completion completion) {
+  segment_->file->commit(completion);
+  if (completion == Completion::Whole) {
+    for (const std::unique_ptr<OlderFile>& older : replaced_) older->remove();
+  }
+  replaced_.clear();
 }
 
 }  // namespace faceveil

@@ -42,6 +42,7 @@ class Recorder {
  public:
   struct End {
     std::optional<std::int64_t> time;  // of the sound too, unless all the rest is to follow
+    bool last = false;                 // no file comes after it
   };
   // One of three. For each file come the segment, its chunks, and its end.
   struct Item {
@@ -55,6 +56,9 @@ class Recorder {
       : tick_(av_q2d(time_base)), promptly_(promptly), tally_(tally) {}
 
   void add(Item item);
+
+  // After the last file's end: commits it. The files that a series replaces go only if it is whole.
+  void commit(Completion completion);
 
   // Of the files that have ended.
   const std::vector<std::filesystem::path>& files() const { return files_; }
@@ -73,6 +77,7 @@ class Recorder {
   std::size_t frames_in_flight_ = 0, bytes_in_flight_ = 0;
   std::vector<std::filesystem::path> files_;
   std::uint64_t bytes_ = 0;
+  std::vector<std::unique_ptr<OlderFile>> replaced_;
 };
 
 }  // namespace faceveil

@@ -13,6 +13,12 @@ def root():
     return ROOT
 
 
+@pytest.fixture(autouse=True)
+def receipts(tmp_path_factory, monkeypatch):
+    """Keeps the receipts of folders out of the user's own."""
+    monkeypatch.setenv("FACEVEIL_RECEIPTS", str(tmp_path_factory.mktemp("receipts")))
+
+
 @pytest.fixture(scope="session")
 def data():
     """The real clips and embeddings, which a clone does not hold."""

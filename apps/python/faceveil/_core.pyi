@@ -130,7 +130,42 @@ def verify_video(
 def inspect_video(input: _Path) -> VideoSummary: ...
 def plan_encryption(
     input: _Path, output: _Path
-) -> list[tuple[Path, Path, Literal["new", "unfinished", "done", "stale", "taken"]]]: ...
+) -> list[tuple[Path, Path, Literal["new", "stale", "taken"]]]: ...
+@final
+class _FolderTask:
+    @property
+    def input_sha256(self) -> str: ...
+    def commit(self, draft: _Path, whole: bool) -> list[str]: ...
+
+@final
+class FolderRun:
+    def __new__(
+        cls,
+        input: _Path,
+        output: _Path,
+        recipients: PublicKey | Sequence[PublicKey],
+        *,
+        overwrite: bool = False,
+        detector: _Detector = "auto",
+        model: _Path | None = None,
+        min_face: int | None = None,
+        conceal: Sequence[_Box] = (),
+        keep: Sequence[_Box] = (),
+        mask: Literal["solid", "noise", "blur", "pixelate"] = "solid",
+        faces: Literal["raw", "lossless", "lossy"] | None = None,
+        lossless: bool = False,
+        encoder: str | None = None,
+        crf: float | None = None,
+        preset: str | None = None,
+    ) -> FolderRun: ...
+    @property
+    def files(self) -> list[tuple[Path, Path]]: ...
+    def encrypt(
+        self, input: _Path, *, progress: _Progress | None = None, engine: Engine | None = None
+    ) -> VideoSummary | None: ...
+    def _begin(self, input: _Path) -> _FolderTask | None: ...
+
+def _forbid_core_dumps() -> None: ...
 def _is_key_file(path: _Path) -> bool: ...
 def canonical_id(id: str) -> str: ...
 def load_embeddings(path: _Path) -> NDArray[np.float32]: ...

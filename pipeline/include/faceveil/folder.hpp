@@ -1,27 +1,32 @@
-// Plans the work on a folder and its subfolders: one output for each file, in a tree of the same
-// shape. Planning again after a run that was broken off leaves what remains to be done.
+// Works through a folder and its subfolders: one output for each file, in a tree of the same shape.
+// A later run passes over what an earlier one has done, which it knows by receipts.
 #pragma once
 
 #include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
 #include <vector>
+
+#include "faceveil/video.hpp"
 
 namespace faceveil {
 
 struct FolderEntry {
   enum class State {
-    New,         // the output is absent, or is some other file
-    Unfinished,  // it is a recording that lacks its end, and may be replaced
-    Done,
-    Stale,  // it is a whole recording, but the input has changed since
-    Taken,  // an earlier entry has the same output
+    New,    // nothing has the output's name
+    Stale,  // something has. Only a FolderRun can tell whether that is this input's output
+    Taken,  // the output is an earlier entry's too, or is one of the inputs
   };
 
   std::filesystem::path input, output;
   State state = State::New;
 };
 
-// In order of their names, without hidden files, key files and links to folders. A subfolder that
-// cannot be read is listed as a file, which then fails alone. Throws Error if `folder` cannot be.
+// In order of their names, without hidden files and key files. Links are followed, and a folder
+// that has several names is listed under one. What cannot be entered is listed as a file, which
+// then fails alone: a closed subfolder, a broken link, or a link to a folder that holds `folder`.
+// Throws Error if `folder` cannot be read.
 std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder);
 
 // Each name gets .mp4 added, unless it ends so. Both throw UsageError unless `output` is, or can
@@ -32,5 +37,49 @@ std::vector<FolderEntry> plan_encryption(const std::filesystem::path& input,
 // That .mp4 goes again where decrypt_video can write the rest of the name.
 std::vector<FolderEntry> plan_decryption(const std::filesystem::path& input,
                                          const std::filesystem::path& output, bool lossless);
+
+// $FACEVEIL_RECEIPTS, or faceveil/receipts in $XDG_STATE_HOME or ~/.local/state.
+std::filesystem::path receipt_folder();
+
+// Decides what is left to do. The caller does it, with the same recipients and options:
+//
+//   FolderRun run("card", {"veiled"}, recipients, options);
+//   for (const FolderEntry& entry : run.entries()) {
+//     if (const auto task = run.begin(entry)) {
+//       summary = encrypt_video(engine, recipients, entry.input, task->output, options);
+//     }
+//   }
+class FolderRun {
+ public:
+  struct Task {
+    Output output;  // leaves a receipt when it is written
+    std::string input_sha256;
+  };
+
+  // With Output::overwrite everything is made again. encrypt_video then keeps any older file that
+  // is not known to come from the same input. Both throw as the plans do.
+  FolderRun(const std::filesystem::path& input, const Output& folder,
+            const std::vector<PublicKey>& recipients, const EncryptOptions& options);
+  FolderRun(const std::filesystem::path& input, const Output& folder,
+            const DecryptOptions& options);
+
+  const std::vector<FolderEntry>& entries() const { return entries_; }
+
+  // Reads the input and any output in full. Returns nothing if the output is whole, and is known to
+  // come from that input with these recipients and options. Throws Error if another file is in the
+  // way. Threads may call it at once.
+  [[nodiscard]] std::optional<Task> begin(const FolderEntry& entry,
+                                          const Observer& observer = {}) const;
+
+ private:
+  struct Terms;
+  std::vector<FolderEntry> entries_;
+  std::shared_ptr<const Terms> terms_;
+};
+
+// For a task that was done under another name, as by another machine: moves `draft`, which must be
+// on the same file system, to the output. `whole` is false if the summary had a shortfall.
+void commit_draft(const std::filesystem::path& draft, const Output& output, bool whole,
+                  const Observer& observer = {});
 
 }  // namespace faceveil

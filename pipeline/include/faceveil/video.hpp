@@ -71,10 +71,17 @@ struct EncoderOptions {
 };
 
 // A recording has its name from its first fragment on, so that it opens after a crash. It also
-// stays after a failed write, and after any failure if its input cannot be read again.
+// stays after a failed write, and after any failure if its input cannot be read again. Restored
+// files have mode 0600.
+//
+// An older file is deleted only once the new one is whole. Otherwise it keeps its name, or stays
+// beside the new one as NAME.older-N.EXT, with a warning.
 struct Output {
   std::filesystem::path path;  // "-" is the standard output
   bool overwrite = false;      // an input or a key file is never replaced
+  // For FolderRun. The file then has no name until it is closed, and this has been shown where it
+  // can be read. It may throw, and returns whether an older file must be kept.
+  std::function<bool(const std::filesystem::path& contents, bool whole)> before_naming = {};
 };
 
 // docs/live.md describes them.

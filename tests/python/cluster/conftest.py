@@ -67,6 +67,8 @@ class Machines:
 
     def holding(self, name, part):
         """The node's processes that have a file open with this in its path."""
+        if os.geteuid() != 0:
+            pytest.skip("only root sees the files of a process that forbids core dumps")
         found = []
         for process in self.processes(name):
             with contextlib.suppress(self.psutil.Error):

@@ -71,7 +71,8 @@ def test_each_file_fails_alone_and_a_second_run_resumes(machines, tmp_path):
     names = ["clash", "clash.mp4", "foreign.mp4", "good.mp4", "short.mp4", "\udcff.mp4"]
     source, target = archive(tmp_path, *names)
     (source / "notes.txt").write_text("no video")
-    faceveil.encrypt_video(CLIP, source / "short.mp4", KEY.public_key, overwrite=True, **QUICK)
+    remux = ["-c", "copy", "-movflags", "faststart", "-y", source / "short.mp4"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", CLIP, *remux], check=True)
     cut(source / "short.mp4")
     (target / ".faceveil-drafts").mkdir(parents=True)
     (target / ".faceveil-drafts" / "left.mp4").write_text("by a run that was killed")
@@ -100,23 +101,32 @@ def test_each_file_fails_alone_and_a_second_run_resumes(machines, tmp_path):
     assert {first[name].node for name in ("clash", "good.mp4")} == {"a", "b"}
     assert files(target) == names[1:]
 
-    for name in ("notes.txt", "short.mp4", "clash.mp4"):
+    for name in ("notes.txt", "clash.mp4"):
         (source / name).unlink()
     cut(target / "good.mp4")
-    os.utime(target / "clash.mp4", (0, 0))
+    first_card = (target / "clash.mp4").read_bytes()
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", CLIP, "-t", "1", "-f", "mp4", "-y", source / "clash"],
+        check=True,
+    )
+    os.utime(source / "clash", (0, 0))
     second = run()
     assert [result.status for result in second.values()] == [
         "failed",
         "failed",
         "complete",
+        "partial",
         "skipped",
     ]
-    assert "is newer than" in str(second["clash"].error)
+    assert "no receipt shows" in str(second["clash"].error)
     assert_whole(target / "good.mp4")
 
-    for name in ("good.mp4", "\udcff.mp4"):
+    for name in ("good.mp4", "short.mp4", "\udcff.mp4"):
         (source / name).unlink()
-    assert [result.status for result in run(overwrite=True).values()] == ["complete", "failed"]
+    forced = run(overwrite=True)
+    assert [result.status for result in forced.values()] == ["complete", "failed"]
+    assert (target / "clash.older-1.mp4").read_bytes() == first_card
+    assert any("clash.older-1.mp4" in warning for warning in forced["clash"].warnings)
     assert (target / "foreign.mp4").read_text() == "someone's"
 
 
@@ -133,6 +143,23 @@ def test_a_task_asks_for_a_gpu_where_there_is_one(machines, tmp_path, monkeypatc
     source, target = archive(tmp_path, "0.mp4", "1.mp4")
     results = encrypt_folder(source, target, KEY.public_key)
     assert {result.node: result.faces for result in results} == {"a": 0, "b": 1}
+
+
+def test_a_worker_leaves_no_core_dump(machines):
+    def dumpable():
+        import ctypes
+
+        from faceveil.cluster._nodes import worker_engine
+
+        worker_engine(1)
+        return ctypes.CDLL(None).prctl(3)  # PR_GET_DUMPABLE
+
+    assert machines.ray.get(machines.ray.remote(dumpable).remote()) == 0
+
+
+def test_a_node_that_sees_another_file_does_not_encrypt_it(tmp_path):
+    with pytest.raises(Error, match="is another file on"):
+        _folder.encrypt_file(CLIP, tmp_path / "draft.mp4", "0" * 64, [KEY.public_key], 1, QUICK)
 
 
 def test_a_file_that_kills_every_worker_fails_alone(machines, tmp_path, monkeypatch):
@@ -205,8 +232,10 @@ def test_the_command_prints_json_and_exits_as_the_worst_file(machines, tmp_path,
     assert printed.err.startswith("error: ") and "notes.txt" in printed.err
 
     (source / "notes.txt").unlink()
-    assert main([*encrypt, "--quiet"]) == 0
+    assert main([*encrypt, *options, "--quiet"]) == 0
     assert capsys.readouterr() == ("", "")
+    assert main([*encrypt, *options, "--conceal=0,0,99,99"]) == 1
+    assert "other options" in capsys.readouterr().err
     assert main([*encrypt, "--threads=0"]) == 2
 
 

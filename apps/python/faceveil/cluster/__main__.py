@@ -98,9 +98,6 @@ class _Report:
 
     def finish(self) -> int:
         """Returns the exit code."""
-        detectors = sorted({result.detector for result in self._results if result.detector})
-        if len(detectors) > 1:
-            _say("warning", f"the nodes used {' and '.join(detectors)}; name one with --detector")
         counts = Counter(result.status for result in self._results)
         done, skipped = counts["complete"] + counts["partial"], counts["skipped"]
         if self._json:

@@ -2,6 +2,7 @@
 
 A task writes a draft under a name that no other attempt has, and only the caller gives a draft its
 final name. So a node that dies, or is taken for dead and goes on writing, cannot spoil a recording.
+The caller also keeps the receipts, so any node may do any file.
 """
 
 import os
@@ -9,7 +10,7 @@ import secrets
 import shutil
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,10 +18,11 @@ from typing import Any, Unpack
 
 import ray
 
-from faceveil import Error, PublicKey, UsageError, plan_encryption
+from faceveil import Error, FolderRun, Partial, PublicKey, UsageError, inspect_video
+from faceveil._core import _FolderTask, plan_encryption
 
 from ._connection import ensure_connected
-from ._files import explained, locked, sync
+from ._files import explained, locked
 from ._nodes import ATTEMPTS, Lost, Node, Survey, result_of
 from ._video_task import FileResult, VideoOptions, encrypt_file
 
@@ -59,38 +61,34 @@ def encrypt_folder(
 
     results: dict[Path, FileResult] = {}
     with _drafts_in(target) as drafts:
-        plan = plan_encryption(source, target)  # again, now that no other run can change it
-        inputs = {os.path.realpath(file) for file, _, _ in plan}
-        settled, jobs = [], []
-        for file, recording, state in plan:
-            if state == "done" and not overwrite:
-                settled.append(FileResult(file, recording, "skipped"))
-            elif obstacle := _obstacle(file, recording, state, overwrite, inputs):
-                settled.append(FileResult(file, recording, "failed", Error(obstacle)))
-            else:
-                jobs.append(_Job(file, recording, replaces=state != "new"))
-        run = _Run(drafts, keys, threads, Survey(gpus=gpus), timeout, options)
-        with closing(run):
-            for batch in (settled, run.results(jobs)):
-                for result in batch:
-                    results[result.input] = result
-                    if report:
-                        report(result)
-    return [results[file] for file, _, _ in plan]
+        folder = FolderRun(source, target, keys, overwrite=overwrite, **options)
+        files = folder.files
+        work = (_begin(folder, file, recording, overwrite) for file, recording in files)
+        with closing(_Run(drafts, keys, threads, Survey(gpus=gpus), timeout, options)) as run:
+            for result in run.results(work):
+                results[result.input] = result
+                if report:
+                    report(result)
+    return [results[file] for file, _ in files]
 
 
-def _obstacle(
-    file: Path, output: Path, state: str, overwrite: bool, inputs: set[str]
-) -> str | None:
-    if state == "taken":
-        return f"{file} would become {output}, as another file does; rename one of them"
-    if os.path.realpath(output) in inputs:
-        return f"{file} would become {output}, which is an input; name another output folder"
-    if state == "new" and os.path.lexists(output):
-        return f"{file} would become {output}, which exists and is no recording; move that away"
-    if state == "stale" and not overwrite:
-        return f"{file} is newer than {output}; remove that recording, or give --force"
-    return None
+def _begin(folder: FolderRun, file: Path, output: Path, overwrite: bool) -> "_Job | FileResult":
+    try:
+        task = folder._begin(file)
+        if overwrite and os.path.lexists(output) and not _is_recording(output):
+            raise Error(
+                f"{file} would become {output}, which exists and is no recording; move that away"
+            )
+    except Error as error:
+        return FileResult(file, output, "failed", error)
+    return _Job(file, output, task) if task else FileResult(file, output, "skipped")
+
+
+def _is_recording(path: Path) -> bool:
+    try:
+        return path.is_file() and inspect_video(path).frames > 0
+    except Error as error:
+        return isinstance(error, Partial)
 
 
 @contextmanager
@@ -113,7 +111,7 @@ def _drafts_in(output: Path) -> Iterator[Path]:
 class _Job:
     input: Path
     output: Path
-    replaces: bool
+    task: _FolderTask
     attempts: int = 0
 
 
@@ -140,25 +138,36 @@ class _Run:
         self._queue: deque[_Job] = deque()
         self._running: dict[Any, _Attempt] = {}
         self._misuse: str | None = None
+        self._last_work: float | None = None
 
-    def results(self, jobs: list[_Job]) -> Iterator[FileResult]:
-        if jobs:
-            ensure_connected()
-        self._queue.extend(jobs)
-        last_work = time.monotonic()
+    def results(self, work: Iterable[_Job | FileResult]) -> Iterator[FileResult]:
+        """Takes the next file only when the last has a node, since taking one reads all of it."""
+        for item in work:
+            if isinstance(item, FileResult):
+                yield item
+                continue
+            self._queue.append(item)
+            while self._queue:
+                yield from self._step(waits=False)
         while self._queue or self._running:
-            self._fill_nodes()
-            if self._running:
-                for task in ray.wait(list(self._running), timeout=1)[0]:
-                    if result := self._collect(task):
-                        yield result
-                last_work = time.monotonic()
-            elif time.monotonic() - last_work < self.timeout:
-                time.sleep(min(1, self.timeout))
-            else:
-                job = self._queue.popleft()
-                error = Error(f"{job.input}: the cluster has no node with a CPU; start one")
-                yield FileResult(job.input, job.output, "failed", error, attempts=job.attempts)
+            yield from self._step(waits=True)
+
+    def _step(self, *, waits: bool) -> Iterator[FileResult]:
+        if self._last_work is None:
+            ensure_connected()
+            self._last_work = time.monotonic()
+        self._fill_nodes()
+        if self._running:
+            for task in ray.wait(list(self._running), timeout=1 if waits or self._queue else 0)[0]:
+                if result := self._collect(task):
+                    yield result
+            self._last_work = time.monotonic()
+        elif time.monotonic() - self._last_work < self.timeout:
+            time.sleep(min(1, self.timeout))
+        else:
+            job = self._queue.popleft()
+            error = Error(f"{job.input}: the cluster has no node with a CPU; start one")
+            yield FileResult(job.input, job.output, "failed", error, attempts=job.attempts)
 
     def close(self) -> None:
         for task in self._running:
@@ -176,7 +185,7 @@ class _Run:
             draft = self.drafts / f"{secrets.token_hex(8)}.mp4"
             asked = node.options(cpus, node.gpu_share(room[node]))
             task = self._task.options(**asked).remote(
-                job.input, draft, self.recipients, cpus, self.options
+                job.input, draft, job.task.input_sha256, self.recipients, cpus, self.options
             )
             self._running[task] = _Attempt(job, node, draft)
 
@@ -186,7 +195,7 @@ class _Run:
         job = attempt.job
         try:
             result: FileResult = result_of(task)
-            _publish(attempt.draft, job)
+            result.warnings.extend(job.task.commit(attempt.draft, result.status == "complete"))
         except Lost as loss:
             if job.attempts < ATTEMPTS:
                 self._queue.append(job)
@@ -204,12 +213,3 @@ class _Run:
             with explained(f"remove {attempt.draft}"):
                 attempt.draft.unlink(missing_ok=True)
         return replace(result, output=job.output, node=str(attempt.node), attempts=job.attempts)
-
-
-def _publish(draft: Path, job: _Job) -> None:
-    if not job.replaces and os.path.lexists(job.output):
-        raise Error(f"{job.output} appeared while {job.input} was encrypted, and is left as it is")
-    with explained(f"write {job.output}"):
-        job.output.parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(job.output)
-        sync(job.output.parent)

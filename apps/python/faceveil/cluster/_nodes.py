@@ -2,7 +2,6 @@
 
 import logging
 import math
-import resource
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +12,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from faceveil import Engine
+from faceveil._core import _forbid_core_dumps
 
 # Work that has lost its process this often is given up: it may be what kills them.
 ATTEMPTS = 4
@@ -82,7 +82,7 @@ def _free_gpus(node: str, host: str, total: int) -> int:
 
 def worker_engine(threads: int) -> Engine:
     """For a task or an actor: it uses a GPU only if Ray gave it one."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a dump would hold keys and faces
+    _forbid_core_dumps()  # a dump would hold keys and faces
     return Engine("auto" if ray.get_gpu_ids() else "simd", threads=threads)
 
 

@@ -1,5 +1,6 @@
 """Encrypts one file of a folder, on some node."""
 
+import hashlib
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -49,13 +50,24 @@ class FileResult:
 
 
 def encrypt_file(
-    source: Path, draft: Path, recipients: list[PublicKey], threads: int, options: VideoOptions
+    source: Path,
+    draft: Path,
+    sha256: str,
+    recipients: list[PublicKey],
+    threads: int,
+    options: VideoOptions,
 ) -> FileResult:
     if not draft.parent.is_dir():
         raise Error(
             f"{source}: {socket.gethostname()} does not see {draft.parent.parent}; mount the "
             "output folder at the same path on every node"
         )
+    with explained(f"read {source}"), source.open("rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+            raise Error(
+                f"{source} has changed, or is another file on {socket.gethostname()}; mount the "
+                "input folder at the same path on every node"
+            )
     shortfall = None
     try:
         summary = encrypt_video(source, draft, recipients, engine=worker_engine(threads), **options)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 from faceveil import Error
+from faceveil._core import _forbid_core_dumps
 
 from . import envelope, files, seal
 
@@ -50,6 +51,9 @@ class SecretKey:
     scheme: str
     secret: bytes = field(repr=False)
     encryption: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        _forbid_core_dumps()
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a secret key cannot be pickled; load it where it is needed")
