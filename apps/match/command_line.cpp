@@ -162,7 +162,7 @@ void add_rekey(CLI::App& app, Request& request) {
 void add_thresholds(CLI::App& app, Request& request) {
   CLI::App& command =
       add_command(app, request, set_thresholds, "thresholds", "Change what counts as a match",
-                  "  faceveil-match thresholds staff.db --fmr 0.0001 --fpir 0.001\n"
+                  "  faceveil-match thresholds staff.db --fmr 0.00001 --fpir 0.001\n"
                   "  faceveil-match thresholds staff.db --threshold 95 --identify-threshold 70");
   add_gallery_file(command, request);
   add_verify_rule(command, request);

@@ -64,7 +64,7 @@ inline CLI::Option* add_threshold(CLI::App& command, Request& request,
 
 inline void add_verify_rule(CLI::App& command, Request& request) {
   CLI::Option* rate = add_rate(command, "--fmr", request.thresholds.fmr,
-                               "The share of strangers that verify may accept (default: 0.001)");
+                               "The share of strangers that verify may accept (default: 0.0001)");
   add_threshold(command, request, "Or verify's largest distance; for idface, its lowest score")
       ->excludes(rate);
 }

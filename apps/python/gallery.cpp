@@ -51,16 +51,16 @@ class OpenGallery {
     return templates;
   }
 
-  nb::list verify(nb::handle table, const Ids& ids, Score threshold, bool scores,
-                  nb::handle progress) const {
+  nb::object verify(nb::handle table, const Ids& ids, Score threshold, bool scores,
+                    nb::handle progress) const {
     const Rows probes(table, "the probes");
     return matches(
         {.threshold = threshold, .scores = scores}, progress,
         [&](const MatchOptions& options) { return gallery_->verify(*probes, ids, options); });
   }
 
-  nb::list identify(nb::handle table, std::int64_t top, std::optional<std::size_t> beta,
-                    Score threshold, bool scores, nb::handle progress) const {
+  nb::object identify(nb::handle table, std::int64_t top, std::optional<std::size_t> beta,
+                      Score threshold, bool scores, nb::handle progress) const {
     constexpr std::int64_t kMostTop = 1'000'000;
     if (top < 1 || top > kMostTop)
       throw UsageError(fmt::format("top must be from 1 to {}", kMostTop));
@@ -92,8 +92,8 @@ class OpenGallery {
         note);
   }
 
-  nb::list matches(MatchOptions options, nb::handle progress,
-                   const std::function<std::vector<Match>(const MatchOptions&)>& work) const {
+  nb::object matches(MatchOptions options, nb::handle progress,
+                     const std::function<std::vector<Match>(const MatchOptions&)>& work) const {
     check_threshold(options.threshold, settings().encoding, options.beta);
     std::vector<Match> found;
     run(LongCall(progress), [&](LongCall& call) {
@@ -105,7 +105,7 @@ class OpenGallery {
     for (const auto& [probe, id, match, score] : found) {
       all.append(type(probe, id.empty() ? nb::none() : nb::cast(id), match, score));
     }
-    return all;
+    return python_type("Matches")(all);
   }
 
   SharedEngine engine_;

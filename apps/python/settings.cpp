@@ -2,6 +2,8 @@
 #include "apps/python/bridge.hpp"
 #include "faceveil/evaluation.hpp"
 #include "faceveil/setup.hpp"
+#include "host/gallery/fit.hpp"
+#include "host/gallery/plain.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -49,6 +51,19 @@ auto encode(const GallerySettings& settings, nb::handle table, bool probes) {
   return to_numpy(std::move(values), shape);
 }
 
+void check(const GallerySettings& settings, nb::handle table,
+           const std::optional<std::vector<std::string>>& ids) {
+  const Rows rows(table, "the rows");
+  LongCall().run([&] {
+    if (ids) {
+      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows, *ids);
+    } else {
+      host::require_fit(host::profile_of(settings.encoding), *rows);
+    }
+    const host::PlainRows encodable(settings.encoding, *rows);
+  });
+}
+
 Score value_of(const std::optional<Threshold>& threshold) {
   return threshold ? Score(threshold->value) : std::nullopt;
 }
@@ -84,9 +99,36 @@ auto read_pairs(const Path& path, nb::handle table) {
   return to_numpy(std::move(values), shape);
 }
 
+// The checks of host/gallery/fit.hpp, for the galleries that are written in Python.
+void bind_fit(nb::module_& module) {
+  module.def("_length_if_random",
+             [](nb::handle sample) { return host::length_if_random(*Rows(sample, "the sample")); });
+  module.def(
+      "_require_fit",
+      [](nb::handle table, const std::vector<float>& centre, const std::vector<float>& quartiles,
+         std::optional<float> length) {
+        if (!quartiles.empty() && quartiles.size() != 3 * centre.size()) {
+          throw UsageError("there must be three quartiles for each value");
+        }
+        host::require_fit({centre, quartiles, length}, *Rows(table, "the rows"));
+      },
+      "rows"_a, "centre"_a, "quartiles"_a, "length"_a = nb::none());
+  module.def(
+      "_require_strangers", [](const std::vector<double>& distances, double median,
+                               double first_percentile, double people, std::string_view whose) {
+        host::require_strangers(host::Strangers::from_percentile(median, first_percentile, people),
+                                distances, whose);
+      });
+  module.def("_require_few_matches",
+             [](std::size_t matches, std::size_t comparisons, std::string_view whose) {
+               host::require_strangers(matches, comparisons, whose);
+             });
+}
+
 }  // namespace
 
 void bind_settings(nb::module_& module) {
+  bind_fit(module);
   using Self = const GallerySettings&;
   const auto none = nb::none();
   nb::class_<GallerySettings>(
@@ -103,6 +145,9 @@ void bind_settings(nb::module_& module) {
       .def_prop_ro("template_bytes", &GallerySettings::ciphertext_bytes)
       .def("encode", encode, "rows"_a, nb::kw_only(), "probes"_a = false,
            "The plain templates: a column for each bit, or for each ternary value.")
+      .def("check", check, "rows"_a, "ids"_a = none,
+           "Raises Error for rows that a gallery would refuse: as probes, or with their ids as an "
+           "enrolment.")
       .def("verify_threshold", [](Self self) { return value_of(self.thresholds.verify()); })
       .def(
           "identify_threshold",

@@ -2,9 +2,11 @@
 add_library(faceveil_gallery STATIC
   block_store.cpp
   block_table.cpp
+  cohort.cpp
   column_file.cpp
   connections.cpp
   encoding.cpp
+  fit.cpp
   gallery_file.cpp
   idface_gallery.cpp
   local_gallery.cpp

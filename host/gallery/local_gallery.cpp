@@ -8,6 +8,7 @@
 
 #include "faceveil/gallery.hpp"
 #include "faceveil/gallery_store.hpp"
+#include "host/gallery/cohort.hpp"
 #include "host/gallery/idface_gallery.hpp"
 #include "host/gallery/plain.hpp"
 #include "host/gallery/questions.hpp"
@@ -236,10 +237,11 @@ class LocalGallery final : public Gallery {
 
 std::unique_ptr<Gallery> open_file(Engine& engine, const std::filesystem::path& path,
                                    const std::optional<GallerySecretKey>& key, AskKeyHolder ask) {
-  if (GalleryStore(path).settings().key.scheme() == GalleryScheme::IdFace) {
-    return host::open_idface_gallery(engine, path, key, std::move(ask));
-  }
-  return std::make_unique<LocalGallery>(engine, path, key, std::move(ask));
+  auto store = std::make_unique<GalleryStore>(path);
+  auto gallery = store->settings().key.scheme() == GalleryScheme::IdFace
+                     ? host::open_idface_gallery(engine, path, key, std::move(ask))
+                     : std::make_unique<LocalGallery>(engine, path, key, std::move(ask));
+  return host::with_fit_checks(std::move(gallery), std::move(store));
 }
 
 }  // namespace

@@ -28,10 +28,11 @@ Json to_json(const Encoding& encoding) {
     json["alpha"] = encoding.alpha();
     json["beta"] = encoding.beta();
   }
+  if (const auto length = encoding.sample_length()) json["sample_length"] = *length;
   return json;
 }
 
-Encoding parse_encoding(const Json& json) {
+Encoding parse_kind(const Json& json) {
   const std::string kind = json.at("kind");
   if (kind == name(EncodingKind::Bits)) return Encoding::ready_bits(json.at("dim"));
   if (kind == name(EncodingKind::Lssc)) {
@@ -44,6 +45,14 @@ Encoding parse_encoding(const Json& json) {
                              json.at("beta").get<std::size_t>());
   }
   throw Error(fmt::format("the encoding {:?} needs a later release", kind));
+}
+
+Encoding parse_encoding(const Json& json) {
+  Encoding encoding = parse_kind(json);
+  if (const auto length = json.find("sample_length"); length != json.end()) {
+    encoding.set_sample_length(length->get<float>());
+  }
+  return encoding;
 }
 
 Json to_json(const Points& points) {

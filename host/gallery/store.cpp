@@ -7,6 +7,7 @@
 #include "faceveil/gallery_store.hpp"
 #include "host/gallery/block_table.hpp"
 #include "host/gallery/gallery_file.hpp"
+#include "host/gallery/statistics/thinned.hpp"
 
 namespace faceveil {
 namespace {
@@ -131,6 +132,17 @@ GallerySize GalleryStore::size() const {
 }
 
 std::vector<Enrolled> GalleryStore::list() const { return impl_->list(); }
+
+std::vector<std::string> GalleryStore::sample_ids(std::size_t most) const {
+  std::vector<std::string> ids;
+  impl_->transact(Access::Read, [&](Database& database) {
+    // Under idface that is one block or two, and so little to read.
+    Statement rows(database,
+                   "SELECT DISTINCT id FROM (SELECT id FROM entries ORDER BY slot LIMIT 2048)");
+    while (rows.step()) ids.emplace_back(rows.text(0));
+  });
+  return host::thinned(ids, most);
+}
 
 void GalleryStore::add(std::span<const std::string> ids, Bytes ciphertexts) {
   const std::size_t bytes = impl_->template_bytes();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace faceveil::host::idface {
 
@@ -9,5 +10,8 @@ namespace faceveil::host::idface {
 double modulus_bits(std::size_t alpha, std::size_t beta);
 
 bool fits(std::size_t alpha, std::size_t beta);
+
+// How far from zero further noise may reach in a sum of `terms` columns that is to stay exact.
+std::uint32_t spare_noise(std::size_t alpha, std::size_t terms);
 
 }  // namespace faceveil::host::idface

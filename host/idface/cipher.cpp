@@ -7,6 +7,7 @@
 #include <cstring>
 #include <deque>
 
+#include "host/idface/budget.hpp"
 #include "host/idface/cpu_scan.hpp"
 #include "host/idface/gpu_work.hpp"
 #include "host/idface/self_test.hpp"
@@ -26,6 +27,17 @@ template <class Key>
 const auto& ring_of(const Key& key) {
   if (key.impl().ring.a.empty()) throw UsageError("the key is not of the scheme idface");
   return key.impl().ring;
+}
+
+// From -reach to reach, which is below q / 2.
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+void add_uniform_noise(const Poly& random, std::uint32_t reach, Poly& c0) {
+  for (int i = 0; i < kN; ++i) {
+    const auto noise = static_cast<std::uint32_t>(std::uint64_t{random[i]} * (2 * reach + 1) >> 32);
+    c0[i] = add(c0[i], subtract(noise, reach));
+  }
 }
 
 // The best hits of one probe so far, for several threads.
@@ -79,6 +91,7 @@ Cipher::Cipher(Engine& engine, const Key& key, std::size_t dim, std::size_t alph
     : engine_(engine.impl()),
       dim_(dim),
       alpha_(static_cast<int>(alpha)),
+      has_secret_(!key.s.empty()),
       step_((std::uint64_t{kQ} << 32) / modulus()),
       on_cpu_(engine_.cpu().load_idface(key)) {
   engine_.try_gpus([&] {
@@ -99,6 +112,19 @@ void Cipher::add_zeros(std::span<Ciphertext> ciphertexts) const {
   tbb::parallel_for(done, coins.size(),
                     [&](std::size_t i) { on_cpu_->add_zero(coins[i], ciphertexts[i]); });
   kernels::declassify(ciphertexts.data(), ciphertexts.size_bytes());  // they are encrypted now
+}
+
+// The zero makes c1 new. The key holder also sees the noise, though, and in a sum of columns that
+// it has encrypted itself, least squares would find the probe through the little that a zero adds.
+void Cipher::rerandomize(std::span<Ciphertext> sums, std::size_t terms) const {
+  add_zeros(sums);
+  const std::uint32_t reach = spare_noise(alpha_, terms);
+  tbb::parallel_for(std::size_t{0}, sums.size(), [&](std::size_t i) {
+    kernels::Wiped<Poly> random{};
+    fill_with_randomness({reinterpret_cast<std::uint8_t*>(random.data()), sizeof(Poly)});
+    add_uniform_noise(random, reach, sums[i].c0);
+  });
+  kernels::declassify(sums.data(), sums.size_bytes());  // they are encrypted
 }
 
 void Cipher::add_templates(kernels::Bytes templates, std::span<const std::uint16_t> slots,
@@ -142,6 +168,10 @@ std::vector<Ciphertext> Cipher::sums(std::span<const Block> blocks,
        .take = [&](std::size_t block, std::size_t probe, const void* sum) {
          std::memcpy(&all[probe * blocks.size() + block], sum, sizeof(Ciphertext));
        }});
+  if (has_secret_) return all;
+  std::size_t terms = 0;
+  for (const auto& [plus, minus] : probes) terms = std::max(terms, plus.size() + minus.size());
+  rerandomize(all, terms);
   return all;
 }
 

@@ -41,6 +41,9 @@ class Cipher {
 
   // Adds a fresh encryption of zero to each, with randomness from the operating system.
   void add_zeros(std::span<Ciphertext> ciphertexts) const;
+  // For sums of up to `terms` columns that go to a key holder, who may know those columns and their
+  // noise. Adds a fresh zero to each, and all the uniform noise that leaves its scores exact.
+  void rerandomize(std::span<Ciphertext> sums, std::size_t terms) const;
   // Adds an encryption of each template in its slot, and of zero in all others, to a block.
   void add_templates(kernels::Bytes templates, std::span<const std::uint16_t> slots,
                      std::span<Ciphertext> columns) const;
@@ -48,7 +51,8 @@ class Cipher {
   // Has the GPUs keep as many of these blocks as fit, for the calls to come.
   void hold(std::span<const Block> blocks) const;
 
-  // The encrypted scores of each probe in turn, block by block.
+  // The encrypted scores of each probe in turn, block by block. Without the secret key they can
+  // only be meant for its holder, and so are rerandomized.
   std::vector<Ciphertext> sums(std::span<const Block> blocks, std::span<const Query> probes) const;
 
   // These need the secret key. The first gives kN scores for each ciphertext.
@@ -71,6 +75,7 @@ class Cipher {
   Engine::Impl& engine_;
   std::size_t dim_;
   int alpha_;
+  bool has_secret_;
   std::uint64_t step_;  // q / modulus, in 2^32nds
   std::unique_ptr<kernels::idface::CpuScheme> on_cpu_;
   std::unique_ptr<GpuWork> on_gpus_;

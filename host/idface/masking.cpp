@@ -47,7 +47,7 @@ void refresh(const Cipher& cipher, const KeyHolder& holder, const Slots& kept,
         some[column].c0[slot] = add(some[column].c0[slot], masks[column][slot]);
       }
     });
-    kernels::declassify(some.data(), some.size_bytes());  // they are encrypted
+    cipher.rerandomize(some, 1);
     holder(kept, some);
     tbb::parallel_for(std::size_t{0}, some.size(), [&](std::size_t column) {
       for (int slot = 0; slot < kN; ++slot) {

@@ -1,6 +1,7 @@
-// Erasure and key rotation are one protocol. Whoever has the columns adds a uniform mask; whoever
-// has the key decrypts, zeroes some slots and encrypts afresh; then the mask comes off. The key
-// holder sees no template, and the columns' noise starts anew.
+// Erasure and key rotation are one protocol. Whoever has the columns adds a uniform mask and fresh
+// noise; whoever has the key decrypts, zeroes some slots and encrypts afresh; then the mask comes
+// off. The key holder sees no template, and the columns' noise starts anew. Without the fresh noise
+// it would know the rest from the last refresh, and the mask's rounding would give the mask away.
 #pragma once
 
 #include <functional>

@@ -70,6 +70,9 @@ TEST(Calibration, SaysWhatItCouldNotMeasure) {
   const Faces many(0, 600, 1, 0), few(0, 40, 2, 0), handful(0, 4, 3, 0);
   Thresholds thresholds{.curve = calibrate(many.rows(), many.ids).curve};
   EXPECT_EQ(thresholds.curve->pairs, 2 * (300 * 299 / 2));
+  EXPECT_EQ(thresholds.verify()->origin, Origin::Extrapolated);
+  EXPECT_THAT(*thresholds.verify()->rate, testing::AllOf(testing::Gt(1e-5), testing::Le(1e-4)));
+  thresholds.fmr = 0.001;
   EXPECT_EQ(thresholds.verify()->origin, Origin::Measured);
   EXPECT_EQ(thresholds.identify(1000)->origin, Origin::Extrapolated);
 
@@ -103,6 +106,8 @@ TEST(Thresholds, FollowTheRatesAndTheGallerysSize) {
   thresholds.curve = {.points = {{0, 9e-7}, {1, 9e-6}, {2, 9e-5}, {3, 9e-4}, {4, 9e-3}}};
   EXPECT_EQ(thresholds.identify(1)->value, 1);
   thresholds.given_verify.reset();
+  EXPECT_EQ(thresholds.verify()->value, 2) << "one stranger in 10,000 by default";
+  thresholds.fmr = 0.001;
   EXPECT_EQ(thresholds.verify()->value, 3);
   for (const auto& [templates, value] :
        {std::pair{0, 3}, {1, 3}, {11, 3}, {12, 2}, {1000, 1}, {10'000, 0}, {1'000'000, 0}}) {

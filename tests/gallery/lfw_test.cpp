@@ -95,7 +95,7 @@ TEST_P(Lfw, ThePapersCutsAndTheCosineGiveTheirKnownAccuracy) {
   EXPECT_NEAR(100 * result.cosine.best.accuracy, GetParam().cosine, 0.1);
 }
 
-// From a third of the people the rate is measured; from some thirty, extrapolated.
+// From a third of the people, and from some thirty.
 TEST_P(Lfw, OtherPeopleMatchNoMoreOftenThanPromised) {
   const Subset others = people(1, 3);
   for (std::size_t share : {std::size_t{3}, labels_.size() / 165 * 3}) {
@@ -114,11 +114,11 @@ TEST_P(Lfw, OtherPeopleMatchNoMoreOftenThanPromised) {
         matches += std::cmp_less_equal(host::hamming_distance(face(a), face(b)), threshold.value);
       }
     }
-    fmt::print("{} people: threshold {}, FMR {:.3f}% on others\n", calibration.curve->people,
+    fmt::print("{} people: threshold {}, FMR {:.4f}% on others\n", calibration.curve->people,
                threshold.value, 100 * matches / pairs);
-    EXPECT_EQ(threshold.origin == Threshold::Origin::Measured, share == 3);
-    EXPECT_LT(matches / pairs, 0.002);
-    EXPECT_GT(matches / pairs, share == 3 ? 0.0005 : 0);
+    EXPECT_EQ(threshold.origin == Threshold::Origin::Measured, calibration.curve->pairs >= 300'000);
+    EXPECT_LT(matches / pairs, 0.0003);
+    EXPECT_GE(matches / pairs, share == 3 ? 0.00003 : 0);
   }
 }
 
@@ -161,7 +161,7 @@ TEST_P(Lfw, FewStrangersAreIdentified) {
     const double naive =
         share_named(strangers, {.threshold = settings.thresholds.verify()->value}, false);
     fmt::print("  {:.1f}% of strangers by the 1:1 threshold\n", 100 * naive);
-    EXPECT_GT(naive, 0.1);
+    EXPECT_GT(naive, 2 * named);
   };
   fill(GalleryScheme::Kyber512, calibrate(sample.rows(), sample.labels));
   check({});

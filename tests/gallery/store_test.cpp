@@ -273,7 +273,7 @@ TEST_F(Store, DamageIsRefused) {
   run_sql("DELETE FROM entries WHERE id = 'hal'");
   EXPECT_THAT([&] { store.scan(3, [](auto, auto) {}); }, Says<Refused>("lost its id"));
 
-  run_sql("UPDATE settings SET json = replace(json, '0.001', '0.4')");
+  run_sql("UPDATE settings SET json = replace(json, '0.0001', '0.4')");
   EXPECT_THAT([&] { const GalleryStore again(path_); }, Says<Refused>("settings fail"));
 }
 

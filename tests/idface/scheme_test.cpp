@@ -93,6 +93,7 @@ TEST(Budget, WeightsThatDoNotFitAreRefusedAndTheDefaultsFit) {
   EXPECT_TRUE(idface::fits(usual.alpha(), usual.beta()));
   EXPECT_FALSE(idface::fits(usual.alpha() + 1, usual.alpha() + 1));
   EXPECT_THAT([&] { usual.for_probes(2048); }, Says<UsageError>("modulus"));
+  EXPECT_EQ(usual.alpha(), 562) << "stored galleries have it";
   EXPECT_EQ(Encoding::ternary(std::vector<float>(512)).beta(), 341);
 }
 
@@ -125,6 +126,22 @@ TEST(Budget, ABlockFilledOneAtATimeHasThePredictedNoiseAndExactScores) {
         centred(add(sums[0].c0[slot], product[slot])) - 1.0 * score * kQ / cipher.modulus(), 2);
   }
   EXPECT_NEAR(std::sqrt(squares / kN / (kDim * kN * kFreshVariance)), 1, 0.15);
+
+  // A smaller alpha leaves room, which the noise for a key holder takes up.
+  for (const std::size_t less : {alpha, alpha / 2, kDim}) {
+    const Cipher keyless(engine, key.public_key(), kDim, less), holder(engine, key, kDim, less);
+    std::ranges::fill(columns, Ciphertext{});
+    for (std::uint16_t slot = 0; slot < kN; ++slot) {
+      keyless.add_templates(rows.from(slot), {&slot, 1}, columns);
+    }
+    EXPECT_TRUE(holder.decrypt(keyless.sums(
+                    {&block, 1}, idface::Probes(probe.bytes, kDim).queries())) == scores);
+    Slots all;
+    std::ranges::fill(all.words, ~0U);
+    refresh(keyless, std::bind_front(idface::reencrypt, std::cref(holder), std::cref(holder)), all,
+            columns);
+    EXPECT_TRUE(hold_exactly(holder, columns, rows)) << less;
+  }
 }
 
 TEST(Masks, TheKeyHolderSeesUniformValuesAndNewOnesEachTime) {

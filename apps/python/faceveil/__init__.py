@@ -26,7 +26,16 @@ from faceveil._core import (
     verify_video,
 )
 from faceveil._frames import decrypt_frames, encrypt_frames
-from faceveil._types import Error, Match, Partial, Refused, UnknownId, UsageError, VideoSummary
+from faceveil._types import (
+    Error,
+    Match,
+    Matches,
+    Partial,
+    Refused,
+    UnknownId,
+    UsageError,
+    VideoSummary,
+)
 
 __all__ = [
     "GALLERY_SCHEMES",
@@ -39,6 +48,7 @@ __all__ = [
     "GallerySecretKey",
     "KeyHolder",
     "Match",
+    "Matches",
     "Partial",
     "PublicKey",
     "Refused",

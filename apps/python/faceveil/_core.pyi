@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from faceveil._types import Match, VideoSummary
+from faceveil._types import Matches, VideoSummary
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Progress: TypeAlias = Callable[[int, int], object]  # done, and the total or 0
@@ -203,10 +203,22 @@ class Settings:
     @property
     def template_bytes(self) -> int: ...
     def encode(self, rows: ArrayLike, *, probes: bool = False) -> NDArray[np.int8]: ...
+    def check(self, rows: ArrayLike, ids: Sequence[str] | None = None) -> None: ...
     def verify_threshold(self) -> int | None: ...
     def identify_threshold(self, templates: int, beta: int | None = None) -> int | None: ...
     def out_of_reach(self, threshold: int, beta: int | None = None) -> bool: ...
 
+def _length_if_random(sample: ArrayLike, /) -> float | None: ...
+def _require_fit(
+    rows: ArrayLike,
+    centre: Sequence[float],
+    quartiles: Sequence[float],
+    length: float | None = None,
+) -> None: ...
+def _require_strangers(
+    distances: Sequence[float], median: float, first_percentile: float, people: float, whose: str, /
+) -> None: ...
+def _require_few_matches(matches: int, comparisons: int, whose: str, /) -> None: ...
 @final
 class KeyHolder:
     def __init__(
@@ -257,7 +269,7 @@ class Gallery:
         threshold: int | None = None,
         scores: bool = False,
         progress: _Progress | None = None,
-    ) -> list[Match]: ...
+    ) -> Matches: ...
     def identify(
         self,
         probes: ArrayLike,
@@ -267,7 +279,7 @@ class Gallery:
         threshold: int | None = None,
         scores: bool = False,
         progress: _Progress | None = None,
-    ) -> list[Match]: ...
+    ) -> Matches: ...
 
 def rekey(
     path: _Path,

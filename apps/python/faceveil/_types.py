@@ -2,16 +2,39 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, SupportsIndex, overload
 
 
 class Match(NamedTuple):
-    """One row of the result of `verify` or `identify`."""
+    """One row of the result of `verify` or `identify`. It is true only if it matches."""
 
     probe: int
     id: str | None  # None for a stranger
     match: bool
     score: int | float | None = None  # if scores were asked for
+
+    def __bool__(self) -> bool:
+        return self.match
+
+
+class Matches(list[Match]):
+    """The result of `verify` or `identify`. It is true only if each of its probes has a match."""
+
+    def __bool__(self) -> bool:
+        matched = {one.probe for one in self if one.match}
+        return bool(matched) and all(one.probe in matched for one in self)
+
+    @overload
+    def __getitem__(self, index: SupportsIndex) -> Match: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Matches": ...
+    def __getitem__(self, index: SupportsIndex | slice) -> "Match | Matches":
+        if isinstance(index, slice):
+            return Matches(super().__getitem__(index))
+        return super().__getitem__(index)
+
+    def copy(self) -> "Matches":
+        return Matches(self)
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,15 @@
 #include <unordered_map>
 
 #include "faceveil/error.hpp"
+#include "host/gallery/fit.hpp"
 #include "host/gallery/plain.hpp"
+#include "host/gallery/statistics/thinned.hpp"
 #include "host/idface/budget.hpp"
 
 namespace faceveil {
 namespace {
 
+using host::thinned;
 using Indices = std::vector<std::size_t>;
 using Histogram = std::vector<std::uint64_t>;  // of pairs, by distance
 
@@ -30,13 +33,6 @@ constexpr std::size_t kMaxCompareRows = 10'000;
 constexpr std::uint64_t kMinPairs = 100;
 // Thirty errors fix a rate to about 30%, with 90% confidence.
 constexpr double kErrorsToMeasure = 30;
-
-Indices thinned(const Indices& rows, std::size_t most) {
-  if (rows.size() <= most) return rows;
-  Indices kept(most);
-  for (std::size_t index = 0; index < most; ++index) kept[index] = rows[index * rows.size() / most];
-  return kept;
-}
 
 Encoding fit_quartiles(const Embeddings& sample, const Indices& all_rows) {
   const Indices rows = thinned(all_rows, kMaxFitRows);
@@ -192,6 +188,9 @@ Calibration calibrate_with(const Embeddings& sample, std::span<const std::string
   }
   Calibration result{fit(rows)};
   result.encoding.encode(sample);  // no bad row may hide among those that are thinned out
+  if (result.encoding.kind() != EncodingKind::Bits) {
+    result.encoding.set_sample_length(host::length_if_random(sample));
+  }
 
   std::vector<Trial> trials;
   if (is_given) {

@@ -51,6 +51,11 @@ class Encoding {
   std::size_t alpha() const { return alpha_; }
   std::size_t beta() const { return beta_; }
 
+  // The length of the sample's rows, if it looked like random numbers. Then only its length tells a
+  // face from them, so a gallery refuses rows of a very different one.
+  std::optional<float> sample_length() const { return sample_length_; }
+  void set_sample_length(std::optional<float> length) { sample_length_ = length; }
+
   // The templates, bytes() each, lowest bit first and padded with zeros. Throws Error, naming the
   // row, for the wrong width, NaN, infinity, a zero vector, or a bit that is neither 0 nor 1.
   std::vector<std::uint8_t> encode(const Embeddings& rows) const;
@@ -63,6 +68,7 @@ class Encoding {
   EncodingKind kind_;
   std::size_t dim_, alpha_ = 0, beta_ = 0;
   std::vector<float> centre_, cuts_;
+  std::optional<float> sample_length_;
 };
 
 }  // namespace faceveil

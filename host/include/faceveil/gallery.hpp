@@ -91,7 +91,8 @@ struct MatchOptions {
   std::optional<std::size_t> beta;  // for `identify` under idface, in place of the encoding's
 };
 
-// Ids go through canonical_id. Every call throws Error for bad input, naming the row.
+// Ids go through canonical_id. Every call throws Error for bad input, naming the row; and for faces
+// that do not fit the gallery's calibration, among which strangers would match.
 class Gallery {
  public:
   virtual ~Gallery() = default;

@@ -32,6 +32,8 @@ class GalleryStore {
   const GallerySettings& settings() const;
   GallerySize size() const;
   std::vector<Enrolled> list() const;
+  // Up to `most` different ids, spread over the first 2,048 slots that are in use.
+  std::vector<std::string> sample_ids(std::size_t most) const;
 
   // Adds a template to each id, new or not.
   void add(std::span<const std::string> ids, std::span<const std::uint8_t> ciphertexts);

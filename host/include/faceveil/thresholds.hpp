@@ -46,7 +46,7 @@ struct Threshold {
 struct Thresholds {
   // Given by hand, these win over the curve.
   std::optional<std::int32_t> given_verify, given_identify;
-  double fmr = 0.001;  // the share of strangers that may pass as one given template
+  double fmr = 1e-4;   // the share of strangers that may pass as one given template
   double fpir = 0.01;  // the share of strangers that may be identified as anyone in the gallery
   std::optional<FalseMatchCurve> curve;
 

@@ -94,6 +94,23 @@ def test_identify_equals_the_single_gallery(pair, top, scores):
     assert {match for _, _, match, _ in found} == {False, True}
 
 
+def test_a_result_is_true_only_for_members(pair):
+    member, stranger = photos([7], 6), photos([150], 6)
+    assert pair.sharded.verify(member, names([7]))
+    assert pair.sharded.identify(member)
+    assert not pair.sharded.verify(stranger, names([7]))
+    assert not pair.sharded.identify(stranger, top=2, scores=True)
+
+
+def test_rows_of_another_model_reach_no_shard(pair):
+    people = range(130, 136)
+    with pytest.raises(Error, match="these faces do not fit"):
+        pair.sharded.enroll(photos(people, 6) + 2, names(people))
+    with pytest.raises(Error, match="row 1: it does not fit"):
+        pair.sharded.identify([FACES[0], np.ones(DIM)])
+    pair.agree()
+
+
 def test_the_threshold_is_that_of_the_whole_gallery(pair):
     loose = pair.settings.identify_threshold(pair.sharded.size()[1] // 3)
     assert pair.identify(pair.probes) != rows(pair.single.identify(pair.probes, threshold=loose))

@@ -18,7 +18,7 @@ def test_real_distances_equal_the_plain_ones(data, model, key, path):
     rows = np.load(data / "embeddings" / f"{model}.npy").astype(float)
     pairs = np.loadtxt(data / "embeddings" / f"{model}.pairs.csv", int, delimiter=",", skiprows=1)
     a, b, _ = pairs[:: len(pairs) // 40].T
-    settings = homomorphic.Settings(key.public_key, calibrate=rows)
+    settings = homomorphic.Settings(key.public_key, calibrate=rows, fmr=1e-3)
     gallery = homomorphic.Gallery.create(path, settings, key)
     ids = [f"pair {n}" for n in range(len(a))]
     gallery.enroll(rows[b], ids)

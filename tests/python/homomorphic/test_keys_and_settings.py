@@ -110,4 +110,4 @@ def test_the_calibrated_rate_holds_for_other_people(data, model, key):
     vectors, others = settings.encode(rows[~fit]).astype(float), people[~fit]
     squares = (vectors**2).sum(axis=1)
     distances = (squares[:, None] + squares - 2 * vectors @ vectors.T)[others[:, None] < others]
-    assert 0.0004 < (distances <= settings.verify_threshold()).mean() < 0.0025
+    assert 4e-5 < (distances <= settings.verify_threshold()).mean() < 2.5e-4

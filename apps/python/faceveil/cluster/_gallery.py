@@ -16,7 +16,7 @@ import numpy as np
 import ray
 from numpy.typing import ArrayLike, NDArray
 
-from faceveil import Error, Match, Refused, Settings, UnknownId, UsageError, canonical_id
+from faceveil import Error, Match, Matches, Refused, Settings, UnknownId, UsageError, canonical_id
 from faceveil._ids import canonical_ids
 
 from ._connection import ensure_connected
@@ -115,8 +115,9 @@ class ShardedGallery:
 
     def enroll(self, rows: ArrayLike, ids: Sequence[str]) -> None:
         """Adds the rows. If it is broken off, the same call again adds those that are missing."""
-        table = self._table(rows, probes=False)
+        table = self._table(rows)
         names = canonical_ids(ids, len(table))
+        self.settings.check(table, names)
         dealt = self._deal(names)
         with self._locked(shared=False) as manifest:
             change = _resumed(self._folder, manifest, "enroll", names, table)
@@ -166,10 +167,10 @@ class ShardedGallery:
         *,
         threshold: int | None = None,
         scores: bool = False,
-    ) -> list[Match]:
+    ) -> Matches:
         """Checks each probe against the id that it claims. Only those ids' shards need be alive."""
         self._crew.require_key("comparing faces")
-        table = self._table(probes, probes=True)
+        table = self._table(probes)
         names = canonical_ids(ids, len(table))
         dealt, options = self._deal(names), {"threshold": threshold, "scores": scores}
         with self._reading() as manifest:
@@ -188,7 +189,7 @@ class ShardedGallery:
             for shard, part in parts.items()
             for found in part
         ]
-        return sorted(results, key=lambda found: found.probe)
+        return Matches(sorted(results, key=lambda found: found.probe))
 
     def identify(
         self,
@@ -198,10 +199,10 @@ class ShardedGallery:
         beta: int | None = None,
         threshold: int | None = None,
         scores: bool = False,
-    ) -> list[Match]:
+    ) -> Matches:
         """Searches every shard for each probe, and keeps the best `top` ids of them all."""
         self._crew.require_key("comparing faces")
-        table = self._table(probes, probes=True)
+        table = self._table(probes)
         with self._reading() as manifest:
             hopeless = False
             if threshold is None:  # a shard's own would be looser, since it has fewer strangers
@@ -312,9 +313,9 @@ class ShardedGallery:
             dealt[self._layout.shard_of(name)].append(row)
         return dict(dealt)
 
-    def _table(self, rows: ArrayLike, *, probes: bool) -> NDArray[Any]:
+    def _table(self, rows: ArrayLike) -> NDArray[Any]:
         """Finds a bad row before any shard has changed, and by its number in the whole."""
-        self.settings.encode(rows, probes=probes)
+        self.settings.check(rows)
         return np.ascontiguousarray(np.atleast_2d(np.asarray(rows)))
 
 
@@ -361,13 +362,13 @@ def _unfinished(folder: Path, change: Change) -> Error:
     )
 
 
-def _merge(found: Iterable[Match], probes: int, top: int, sign: int, scores: bool) -> list[Match]:
+def _merge(found: Iterable[Match], probes: int, top: int, sign: int, scores: bool) -> Matches:
     """An id lies in one shard, so the best of all are among each shard's best."""
     candidates: list[list[Match]] = [[] for _ in range(probes)]
     for one in found:
         if one.id is not None and (one.match or scores):
             candidates[one.probe].append(one)
-    results = []
+    results = Matches()
     for probe, some in enumerate(candidates):
         # Python orders strings as their UTF-8 bytes are ordered.
         best = sorted(some, key=lambda one: (sign * (one.score or 0), one.id))[:top]

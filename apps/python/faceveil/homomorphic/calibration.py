@@ -1,21 +1,50 @@
-"""How near strangers come to each other, from which thresholds follow."""
+"""What a sample shows: where its rows lie, and how near strangers come to each other."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from faceveil import Error
+from faceveil._core import _length_if_random, _require_fit
 
-from .encoding import Encoding
+from .encoding import Encoding, unit_rows
 
 _MOST_ROWS = 3000  # of each half; more are thinned evenly
 _FEWEST_PAIRS = 100
 _ERRORS_TO_MEASURE = 30  # fix a rate to about 30%
+_HIGHEST_START = 0.05  # of the rates, however few the pairs
 _POINTS = 64
+
+
+def squared_distances(rows: NDArray[Any]) -> NDArray[np.float64]:
+    """Between every two."""
+    vectors = rows.astype(float)
+    squares = (vectors**2).sum(axis=1)
+    distances: NDArray[np.float64] = squares[:, None] + squares - 2 * vectors @ vectors.T
+    return distances
+
+
+@dataclass(frozen=True)
+class SampleProfile:
+    """What later rows must be like."""
+
+    centre: list[float] | None = None  # the mean of the sample's rows at length 1
+    length: float | None = None  # of those rows, if they look like random numbers
+
+    @classmethod
+    def measure(cls, sample: ArrayLike) -> Self:
+        return cls(unit_rows(sample).mean(axis=0).tolist(), _length_if_random(sample))
+
+    def require_fit(self, rows: ArrayLike, cuts: NDArray[np.float64] | None) -> None:
+        if self.centre is None:
+            return
+        quartiles = [] if cuts is None else (cuts - self.centre).T.ravel().tolist()
+        judged = unit_rows(rows) if self.length is None else rows
+        _require_fit(judged, self.centre, quartiles, self.length)
 
 
 @dataclass(frozen=True)
@@ -40,15 +69,19 @@ class StrangerCurve:
         parts = []
         for half in people % 2 == 0, people % 2 == 1:
             rows = np.flatnonzero(half)[:: math.ceil(half.sum() / _MOST_ROWS)]
-            vectors = Encoding.fitted(scheme, sample[~half]).encode(sample[rows]).astype(float)
-            squares = (vectors**2).sum(axis=1)
-            distances = squares[:, None] + squares - 2 * vectors @ vectors.T
-            parts.append(distances[people[rows, None] < people[rows]])
+            vectors = Encoding.fitted(scheme, sample[~half]).encode(sample[rows])
+            parts.append(squared_distances(vectors)[people[rows, None] < people[rows]])
         strangers = np.concatenate(parts)
         if len(strangers) < _FEWEST_PAIRS:
             return None
-        rates = np.geomspace(min(_ERRORS_TO_MEASURE / len(strangers), 0.05), 0.5, _POINTS)
+        rates = np.geomspace(min(_ERRORS_TO_MEASURE / len(strangers), _HIGHEST_START), 0.5, _POINTS)
         return cls(rates.tolist(), np.quantile(strangers, rates).tolist())
+
+    @property
+    def people(self) -> float:
+        """About how many it was measured on: n people make n * n / 4 pairs."""
+        known = self.rates[0] < _HIGHEST_START
+        return 2 * math.sqrt(_ERRORS_TO_MEASURE / self.rates[0] if known else _FEWEST_PAIRS)
 
     def distance(self, rate: float) -> float:
         """Below the measured rates, the curve goes on as over its last factor of ten."""

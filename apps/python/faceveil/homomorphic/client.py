@@ -21,6 +21,7 @@ class Client:
 
     def encrypt_lazily(self, rows: ArrayLike) -> Iterator[bytes]:
         """Checks all rows at once, and encrypts each when it is asked for: they are large."""
+        self._settings.check(rows)
         fields = {"settings": self._settings.fingerprint}
         return (
             envelope.pack("template", fields, [self._encryptor.encrypt(vector)])

@@ -5,7 +5,8 @@ from typing import Self
 
 from numpy.typing import ArrayLike
 
-from faceveil import Match, UsageError
+from faceveil import Matches, UsageError
+from faceveil._ids import canonical_ids
 
 from .client import Client
 from .files import PathLike
@@ -64,6 +65,7 @@ class Gallery:
     def enroll(
         self, rows: ArrayLike, ids: Sequence[str], *, progress: Progress | None = None
     ) -> None:
+        self.settings.check(rows, canonical_ids(ids))
         self._server.enroll(self._client.encrypt_lazily(rows), ids, progress=progress)
 
     def remove(self, ids: Sequence[str]) -> int:
@@ -77,7 +79,7 @@ class Gallery:
         threshold: float | None = None,
         scores: bool = False,
         progress: Progress | None = None,
-    ) -> list[Match]:
+    ) -> Matches:
         sent = self._client.encrypt_lazily(probes)
         return self._server.verify(sent, ids, threshold=threshold, scores=scores, progress=progress)
 
@@ -89,7 +91,7 @@ class Gallery:
         threshold: float | None = None,
         scores: bool = False,
         progress: Progress | None = None,
-    ) -> list[Match]:
+    ) -> Matches:
         sent = self._client.encrypt_lazily(probes)
         return self._server.identify(
             sent, top=top, threshold=threshold, scores=scores, progress=progress

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from faceveil import Error, Match, Refused, UnknownId, UsageError
+from faceveil import Error, Match, Matches, Refused, UnknownId, UsageError
+from faceveil._core import _require_few_matches
 from faceveil._ids import canonical_ids
 
 from . import envelope, files
@@ -17,6 +18,7 @@ Progress: TypeAlias = Callable[[int, int], object]
 _Ranking: TypeAlias = list[tuple[str, Verdict]]
 
 BATCH = 128  # distances in a question, of about 50 kB each
+_COHORT = 8  # other ids, on which a probe is tried before the first is accepted
 
 
 class GalleryServer:
@@ -29,6 +31,7 @@ class GalleryServer:
         self._store = Store(path)
         self.settings = self._store.settings
         self.ask = ask
+        self._cohort_passed = 2  # so few would show nothing
 
     def ids(self) -> dict[str, int]:
         """With their numbers of templates, in the order of their UTF-8 bytes."""
@@ -57,11 +60,11 @@ class GalleryServer:
         threshold: float | None = None,
         scores: bool = False,
         progress: Progress | None = None,
-    ) -> list[Match]:
+    ) -> Matches:
         """One result for each probe, against the best template of the id that it claims."""
         request = Request.checked(None, 1, threshold, scores)
         self._judge(request, [])  # a refusal comes before the work
-        results: list[Match] = []
+        results = Matches()
         for row, (id, probe) in enumerate(self._paired(probes, canonical_ids(ids), progress)):
             rankings = list(self._rankings(probe, request, id))
             if not rankings:
@@ -69,6 +72,8 @@ class GalleryServer:
             _, best = rankings[-1]
             found = [Match(row, id, verdict.match, verdict.score) for _, verdict in best]
             results.append(found[0] if found else Match(row, id, False))
+            if results[-1]:
+                self._check_cohort(probe, id)
         return results
 
     def identify(
@@ -79,7 +84,7 @@ class GalleryServer:
         threshold: float | None = None,
         scores: bool = False,
         progress: Progress | None = None,
-    ) -> list[Match]:
+    ) -> Matches:
         """For each probe the ids that match, nearest first, or else one result with no id.
 
         With `scores`, the nearest ids whether they match or not. A tie goes to the id whose UTF-8
@@ -89,19 +94,34 @@ class GalleryServer:
         request = Request.checked(templates, top, threshold, scores)
         self._judge(request, [])
         opened = list(self._opened(probes))
-        results: list[Match] = []
+        results = Matches()
         for row, probe in enumerate(opened):
             best: _Ranking = []
             for compared, best in self._rankings(probe, request):  # noqa: B007
                 if progress:
                     progress(row * templates + compared, len(opened) * templates)
             found = [Match(row, id, verdict.match, verdict.score) for id, verdict in best]
+            if best and best[0][1].match:
+                self._check_cohort(probe, best[0][0])
             results += found or [Match(row, None, False)]
         return results
 
     @functools.cached_property
     def _comparer(self) -> Comparer:
         return Comparer(self.settings.key)
+
+    def _check_cohort(self, probe: bytes, accepted: str) -> None:
+        """Rows that came one at a time were never compared with each other, and may all match."""
+        if self._cohort_passed == _COHORT or not self.settings.expects_strangers():
+            return
+        others = [id for id in self.ids() if id != accepted]
+        cohort = others[:: max(len(others) // _COHORT, 1)][:_COHORT]
+        if len(cohort) <= self._cohort_passed:
+            return
+        request = Request.checked(None, 1, None, False)
+        matches = sum(len(list(self._rankings(probe, request, id))[-1][1]) for id in cohort)
+        _require_few_matches(matches, len(cohort), "the enrolled faces")
+        self._cohort_passed = len(cohort)
 
     def _rankings(
         self, probe: bytes, request: Request, id: str | None = None

@@ -12,14 +12,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceveil import Error, UsageError
+from faceveil._core import _require_few_matches, _require_strangers
 
 from . import envelope, seal
-from .calibration import StrangerCurve
+from .calibration import SampleProfile, StrangerCurve, squared_distances
 from .cipher import CKKS_DECIMALS
 from .encoding import Encoding, unit_rows
 from .keys import PublicKey
 
 _FEWEST_ROWS = 4
+_IDS_COMPARED = 128  # of an enrolment, with each other
 
 
 def checked_threshold(value: object) -> float | None:
@@ -47,7 +49,7 @@ class Settings:
         dim: int | None = None,
         threshold: float | None = None,
         identify_threshold: float | None = None,
-        fmr: float = 0.001,
+        fmr: float = 1e-4,
         fpir: float = 0.01,
     ) -> None:
         if not isinstance(key, PublicKey):
@@ -58,6 +60,7 @@ class Settings:
         self._rates = float(fmr), float(fpir)
         self._given = checked_threshold(threshold), checked_threshold(identify_threshold)
         self._curve: StrangerCurve | None = None
+        self._profile = SampleProfile()
 
         sample = None if calibrate is None else unit_rows(calibrate, dim)
         if sample is not None:
@@ -66,13 +69,14 @@ class Settings:
             raise UsageError("give a sample to calibrate on, or else dim and no labels")
         if not isinstance(dim, numbers.Integral) or not 2 <= int(dim) <= seal.MAX_DIM:
             raise UsageError(f"a row must have 2 to {seal.MAX_DIM} values, not {dim!r}")
-        if sample is None:
+        if calibrate is None or sample is None:
             self._encoding = Encoding.centred(key.scheme, int(dim))
         elif len(sample) < _FEWEST_ROWS:
             raise Error(f"{len(sample)} rows are too few to calibrate on; give hundreds of people")
         else:
             self._encoding = Encoding.fitted(key.scheme, sample)
             self._curve = StrangerCurve.measure(key.scheme, sample, labels)
+            self._profile = SampleProfile.measure(calibrate)
 
     @property
     def dim(self) -> int:
@@ -89,6 +93,30 @@ class Settings:
     def encode(self, rows: ArrayLike) -> NDArray[Any]:
         """The vectors that would be encrypted, in the clear."""
         return self._encoding.encode(rows)
+
+    def check(self, rows: ArrayLike, ids: Sequence[str] | None = None) -> None:
+        """Raises Error for rows that a gallery would refuse, as `faceveil.Settings.check` does."""
+        table = unit_rows(rows, self.dim)
+        self._profile.require_fit(rows, self._encoding.cuts)
+        if ids is None or len(ids) != len(table) or not self.expects_strangers():
+            return
+        some = range(0, len(table), len(table) // _IDS_COMPARED + 1)
+        vectors = self.encode(table[list({ids[row]: row for row in some}.values())])
+        pairs = np.triu_indices(len(vectors), 1)
+        distances, whose = squared_distances(vectors)[pairs].round(CKKS_DECIMALS), "these faces"
+        if self._given[0] is not None:
+            alike = distances[distances <= self._given[0]]
+            if len(set(alike)) > 1:  # or else they are copies of one row
+                _require_few_matches(len(alike), len(distances), whose)
+        elif curve := self._curve:
+            median, rare = curve.distance(0.5), curve.distance(0.01)
+            _require_strangers(distances.tolist(), median, rare, curve.people, whose)
+
+    def expects_strangers(self) -> bool:
+        """Whether different ids must not match: a calibrated gallery's own threshold waives it."""
+        if self._given[0] is None:
+            return self._curve is not None
+        return self._profile.centre is None and self._curve is None
 
     def verify_threshold(self) -> float | None:
         return self._calibrated(self._rates[0]) if self._given[0] is None else self._given[0]
@@ -119,6 +147,7 @@ class Settings:
             "threshold": self._given[0],
             "identify_threshold": self._given[1],
             "curve": self._curve and dataclasses.asdict(self._curve),
+            "profile": dataclasses.asdict(self._profile),
         }
         return envelope.pack("settings", fields, [bytes(self.key)])
 
@@ -132,4 +161,8 @@ class Settings:
                 self._encoding = Encoding(self.dim, cuts)
             if curve := fields["curve"]:
                 self._curve = StrangerCurve(curve["rates"], curve["distances"])
+            if profile := fields.get("profile"):
+                self._profile = SampleProfile(profile["centre"], profile["length"])
+            elif curve and self._encoding.cuts is not None:  # the medians are near the mean
+                self._profile = SampleProfile(self._encoding.cuts[1].tolist())
             return self
