@@ -195,7 +195,8 @@ void add_evaluate(CLI::App& app, Request& request) {
 // and is no part of an id.
 std::vector<std::string> with_brackets_kept(int argc, const char* const* argv) {
   std::vector<std::string> words(argv, argv + argc);
-  const auto command = std::ranges::find(words, "remove");
+  const auto command = std::ranges::find_if(
+      words, [](const std::string& word) { return word == "remove" || word == "unlock"; });
   for (auto word = words.end(); word - command > 2;) {
     --word;
     if (word->starts_with('[') && word->ends_with(']')) *word += ' ';

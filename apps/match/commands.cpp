@@ -206,7 +206,8 @@ void set_thresholds(const Request& request) {
   print_gallery(request, "Changed", settings, store.size());
   if (!request.common.quiet) {
     cli::print_note(
-        "A key server keeps its own thresholds until it is restarted with the new settings.");
+        "Servers follow a stricter threshold at once. For a looser one, restart the key server "
+        "with the new settings.");
   }
 }
 

@@ -34,7 +34,7 @@ struct Request {
   ThresholdChoice thresholds;
 
   std::optional<std::string> ids_file, id;  // of the input's rows
-  std::vector<std::string> ids;             // to remove
+  std::vector<std::string> ids;             // to remove or unlock
   std::size_t top = 1;
   std::optional<std::size_t> beta;  // of this search
   bool scores = false;

@@ -70,6 +70,12 @@ void add_serve_gallery(CLI::App& app, Request& request) {
             "Megabytes in all enrolments under way");
   add_limit("--max-per-id", limits.templates_per_id, 1, 1, 1'000'000, "Templates of one id");
   add_limit("--max-top", limits.top, 1, 1, 100, "Ids that identify gives for a probe");
+  add_limit("--id-failures", limits.id_failures, 1, 1, kMostFailures,
+            "Failed verifications of one id, which come back in 100 days");
+  add_limit("--client-failures", limits.client_failures, 1, 1, kMostFailures,
+            "Failed verifications of one client, which come back in a day");
+  add_limit("--client-misses", limits.client_misses, 1, 1, kMostFailures,
+            "Searches of one client that find nobody, which come back in a day");
 }
 
 void add_serve_keys(CLI::App& app, Request& request) {
@@ -77,7 +83,7 @@ void add_serve_keys(CLI::App& app, Request& request) {
       app, request, serve_keys, "serve-keys",
       "Hold the secret key, and decide for a gallery server",
       "  faceveil-match serve-keys staff.json -i office.key --tls certs/key-server\n"
-      "  faceveil-match serve-keys staff.json -i office.key --tls certs/key-server --fmr 0.0001");
+      "  faceveil-match serve-keys staff.json -i office.key --tls certs/key-server --fmr 0.00001");
   add_text(command, "SETTINGS", request.gallery, "FILE",
            "What 'settings' printed for the gallery, or the gallery itself")
       ->required();
@@ -94,6 +100,7 @@ void add_certs(CLI::App& app, Request& request) {
       add_command(app, request, certs, "certs", "Make certificates for the servers and clients",
                   "  faceveil-match certs certs\n"
                   "  faceveil-match certs certs --add door-2 --role verify --role identify\n"
+                  "  faceveil-match certs certs --add audit --role verify --role bulk\n"
                   "  faceveil-match certs certs --revoke door-2");
   ServiceRequest& service = service_of(request);
   add_text(command, "FOLDER", service.authority, "",
@@ -120,6 +127,20 @@ void add_certs(CLI::App& app, Request& request) {
       ->excludes(days);
 }
 
+void add_unlock(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(
+      app, request, unlock, "unlock", "Forget the failed attempts that a server has counted",
+      "  faceveil-match unlock 127.0.0.1:7450 'Ana Ruiz' --tls certs/admin\n"
+      "  faceveil-match unlock staff.db --client door-2");
+  add_text(command, "GALLERY", request.gallery, "FILE", "The gallery, or its server's HOST:PORT")
+      ->required();
+  command.add_option("ID", request.ids, "If one is unknown, nothing is unlocked")->type_name("");
+  command.add_option("--client", service_of(request).clients, "A client too; repeat for several")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  add_client_options(command, request);
+}
+
 void add_health(CLI::App& app, Request& request) {
   CLI::App& command =
       add_command(app, request, health, "health", "Ask whether a server can give decisions",
@@ -140,6 +161,7 @@ void add_service_commands(CLI::App& app, Request& request) {
                    request);
   add_serve_keys(app, request);
   add_serve_gallery(app, request);
+  add_unlock(app, request);
   add_health(app, request);
 }
 

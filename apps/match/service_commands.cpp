@@ -1,6 +1,7 @@
 #include "apps/match/service_commands.hpp"
 
 #include <fmt/format.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -64,6 +65,10 @@ void serve(const Request& request, std::string_view title, Start start) {
   pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   cli::reuse_freed_blocks(8);
+  if (rlimit descriptors{}; getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
+    descriptors.rlim_cur = descriptors.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &descriptors);
+  }
 
   ServerOptions options = request.service->server;
   options.tls = request.service->tls;
@@ -136,9 +141,10 @@ void serve_keys(const Request& request) {
       *request.identity, cli::passphrase_source(*request.identity, request.passphrase_file));
   serve(request, "key server", [&](Engine& engine, const ServerOptions& options) {
     auto server = start_key_server(engine, key, settings, options);
-    note(request, fmt::format("verify: {}\nidentify, among 1000: {}",
-                              describe(settings.thresholds.verify(), settings.encoding),
-                              describe(settings.thresholds.identify(1000), settings.encoding)));
+    note(request, "verify: " + describe(settings.thresholds.verify(), settings.encoding));
+    note(request, "identify, among 1000: " +
+                      describe(settings.thresholds.identify(1000), settings.encoding));
+    note(request, "Where the gallery's own threshold is stricter, that one holds.");
     return server;
   });
 }
@@ -170,6 +176,21 @@ void certs(const Request& request) {
                        "authority.key makes more; keep it off the servers.",
                        service.authority, cli::counted(service.days, "day")));
   }
+}
+
+void unlock(const Request& request) {
+  const std::vector<std::string>& clients = request.service->clients;
+  if (request.ids.empty() && clients.empty()) throw UsageError("name an id, or give --client");
+  Engine engine(request.common.engine());
+  if (const auto remote = connect_if_address(request, engine)) {
+    remote->unlock(request.ids, clients);
+  } else {
+    GalleryStore(request.gallery).unlock(request.ids, clients);
+  }
+  report(request,
+         {{"gallery", request.gallery}, {"ids", request.ids.size()}, {"clients", clients.size()}},
+         fmt::format("Unlocked {} and {}", cli::counted(request.ids.size(), "id"),
+                     cli::counted(clients.size(), "client")));
 }
 
 void health(const Request& request) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "apps/match/request.hpp"
 #include "faceveil/service.hpp"
@@ -24,6 +25,8 @@ struct ServiceRequest {
   std::set<Role> roles;
   int days = kCertificateDays;
 
+  std::vector<std::string> clients;  // to unlock
+
   bool of_key_server = false;  // the health check
 };
 
@@ -31,6 +34,7 @@ void serve_gallery(const Request& request);
 void serve_keys(const Request& request);
 void print_settings(const Request& request);
 void certs(const Request& request);
+void unlock(const Request& request);
 void health(const Request& request);
 
 }  // namespace faceveil::match

@@ -51,6 +51,10 @@ class OpenGallery {
     return templates;
   }
 
+  void unlock(const Ids& ids, const Ids& clients) const {
+    run(LongCall(), [&](LongCall&) { gallery_->unlock(ids, clients); });
+  }
+
   nb::object verify(nb::handle table, const Ids& ids, Score threshold, bool scores,
                     nb::handle progress) const {
     const Rows probes(table, "the probes");
@@ -221,6 +225,8 @@ void bind_gallery(nb::module_& module) {
            "Adds each row to its id, new or not: all of them, or none.")
       .def("remove", &OpenGallery::remove, "ids"_a,
            "Erases the ids, or none if one is unknown. Returns how many templates they had.")
+      .def("unlock", &OpenGallery::unlock, "ids"_a = Ids(), nb::kw_only(), "clients"_a = Ids(),
+           "Forgets the failed attempts that the gallery's server has counted against these.")
       .def("verify", &OpenGallery::verify, "probes"_a, "ids"_a, nb::kw_only(), "threshold"_a = none,
            "scores"_a = false, "progress"_a = none,
            "One Match for each probe, against the id that it claims.")

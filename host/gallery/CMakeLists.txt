@@ -1,5 +1,6 @@
 # A library of its own, so that only the programs with galleries need SQLite.
 add_library(faceveil_gallery STATIC
+  attempt_file.cpp
   block_store.cpp
   block_table.cpp
   cohort.cpp
@@ -12,10 +13,12 @@ add_library(faceveil_gallery STATIC
   local_gallery.cpp
   plain.cpp
   questions.cpp
+  removals.cpp
   requests.cpp
   schema.cpp
   settings.cpp
   setup.cpp
+  sidecar.cpp
   sqlite.cpp
   statistics/calibration.cpp
   statistics/det_plot.cpp

@@ -120,7 +120,7 @@ BlockStore::BlockStore(const std::filesystem::path& path) : file_(path) {
   }
   columns_ = columns_path(path);
   bool untidy = false;
-  file_.transact(Access::Read, [&](Database& database) {
+  file_.transact_unchecked(Access::Read, [&](Database& database) {
     const BlockState state = read_state(database);
     std::error_code absent;  // as it is until the first enrolment
     const std::uintmax_t bytes = std::filesystem::file_size(columns_, absent);
@@ -230,7 +230,7 @@ void BlockStore::change(const std::function<void(Change&)>& work) {
 void BlockStore::tidy() {
   const std::size_t dim = settings().encoding.dim();
   for (bool untidy = true; untidy;) {
-    file_.transact_under_any_key([&](Database& database) {
+    file_.transact_unchecked(Access::Write, [&](Database& database) {
       Change change(database, columns_, dim);
       const std::size_t count = change.rows.size();
       if (used_places(change.rows).size() > count + 1 + count / 64) {

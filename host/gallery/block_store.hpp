@@ -17,8 +17,12 @@ class BlockStore {
   explicit BlockStore(const std::filesystem::path& path);
 
   const GallerySettings& settings() const { return file_.settings(); }
+  std::shared_ptr<const GallerySettings> current_settings() { return file_.current_settings(); }
   GallerySize size();
   std::vector<Enrolled> list() { return file_.list(); }
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
+    file_.unlock(ids, clients);
+  }
 
   // The gallery at one moment. Slots count through blocks(), as in a Hit.
   class View {

@@ -13,9 +13,12 @@ namespace {
 constexpr std::size_t kMaxIdle = 8;
 
 // Zeros if there is no such file.
-std::pair<dev_t, ino_t> file_at(const std::filesystem::path& path) {
+struct stat status_at(const std::filesystem::path& path) {
   struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return {};
+  return stat(path.c_str(), &status) == 0 ? status : decltype(status){};
+}
+
+std::pair<dev_t, ino_t> file_of(const struct stat& status) {
   return {status.st_dev, status.st_ino};
 }
 
@@ -30,7 +33,7 @@ Connections::Connections(const std::filesystem::path& path) : name_(path.string(
   if (error) throw Error(name_ + ": " + error.message());
   if (!is_regular_file(status)) throw Error(name_ + " is not a gallery, nor even a plain file");
   path_ = absolute(path);
-  file_ = file_at(path_);
+  file_ = file_of(status_at(path_));
 }
 
 void Connections::transact(Access access, const std::function<void(Database&)>& work) {
@@ -40,25 +43,28 @@ void Connections::transact(Access access, const std::function<void(Database&)>& 
     const std::lock_guard queued(queue_);
     access == Access::Write ? writing.lock() : reading.lock();
   }
+  const struct stat status = status_at(path_);
   // An idle connection would read the old file, and take the new one's journal for its own.
-  if (file_at(path_) != file_) throw Refused(name_ + " has been replaced since it was opened");
-  Database database = take();  // and closed if the work fails
+  if (file_of(status) != file_) throw Refused(name_ + " has been replaced since it was opened");
+  Database database = take(change_time(status));  // and closed if the work fails
   {
     Transaction transaction(database, access);
     work(database);
     transaction.commit();
   }
   const std::lock_guard lock(idle_mutex_);
-  if (idle_.size() < kMaxIdle) idle_.push_back(std::move(database));
+  if (idle_.size() < kMaxIdle) idle_.emplace_back(std::move(database), change_time(status));
 }
 
-Database Connections::take() {
+Database Connections::take(std::int64_t changed) {
   std::unique_lock lock(idle_mutex_);
+  // SQLite trusts its cache by a count of changes, which a backup copied over the file turns back.
+  std::erase_if(idle_, [&](const auto& idle) { return idle.second != changed; });
   if (idle_.empty()) {
     lock.unlock();
     return {path_, name_};
   }
-  Database database = std::move(idle_.back());
+  Database database = std::move(idle_.back().first);
   idle_.pop_back();
   return database;
 }

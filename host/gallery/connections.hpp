@@ -1,8 +1,9 @@
 // Lets the threads of one process share a database: many readers, or one writer.
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <mutex>
@@ -13,6 +14,11 @@
 #include "host/gallery/sqlite.hpp"
 
 namespace faceveil::host {
+
+// In nanoseconds.
+inline std::int64_t change_time(const struct stat& status) {
+  return status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec;
+}
 
 class Connections {
  public:
@@ -26,7 +32,7 @@ class Connections {
   const std::string& name() const { return name_; }
 
  private:
-  Database take();
+  Database take(std::int64_t changed);
 
   std::filesystem::path path_;
   std::string name_;
@@ -36,7 +42,8 @@ class Connections {
   std::mutex queue_;
   std::shared_mutex turn_;
   std::mutex idle_mutex_;
-  std::vector<Database> idle_;
+  // Each with the time of the file's last change when it began its last transaction.
+  std::vector<std::pair<Database, std::int64_t>> idle_;
 };
 
 }  // namespace faceveil::host

@@ -2,11 +2,16 @@
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "host/gallery/attempt_file.hpp"
 #include "host/gallery/connections.hpp"
+#include "host/gallery/removals.hpp"
 #include "host/gallery/schema.hpp"
 
 namespace faceveil::host {
@@ -18,23 +23,43 @@ class GalleryFile {
   const std::string& name() const { return connections_.name(); }
   // As they were when it was opened.
   const GallerySettings& settings() const { return settings_; }
+  // As they are now: another program may have changed the thresholds.
+  std::shared_ptr<const GallerySettings> current_settings();
 
-  // As Connections::transact. Throws Refused if the key or the encoding has changed.
+  // As Connections::transact. Throws Refused if the key or the encoding has changed; and, unless
+  // the work is to remove them again, if the file is a backup with people who were removed since.
   void transact(Access access, const std::function<void(Database&)>& work);
-  // For writing what does not depend on either.
-  void transact_under_any_key(const std::function<void(Database&)>& work) {
-    connections_.transact(Access::Write, work);
+  // For what depends neither on the key nor on who is enrolled.
+  void transact_unchecked(Access access, const std::function<void(Database&)>& work) {
+    connections_.transact(access, work);
   }
 
+  // One transaction on the file of attempts, during which no removal commits.
+  void update_attempts(const std::function<void(Database& gallery, AttemptFile&)>& work);
+
   std::vector<Enrolled> list();
+  // Of canonical ids. Throws UnknownId, which says that nothing was `done`.
+  void require_enrolled(std::span<const std::string> ids, std::string_view done);
+  // As Gallery::unlock.
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients);
 
  private:
   GallerySettings read_settings();
+  std::shared_ptr<const GallerySettings> checked_settings(Database& database);
+  [[noreturn]] void refuse_backup(const std::set<std::string>& returned) const;
+  void finish_removal(std::span<const RemovalWitness::Record> records);
 
   Connections connections_;
+  std::filesystem::path path_;
   GallerySettings settings_;
-  Checksum sum_;
+  RemovalWitness witness_;
+  std::mutex latest_mutex_;
+  std::shared_ptr<const GallerySettings> latest_;
+  std::vector<std::uint8_t> latest_checksum_;
 };
+
+// Of a canonical id.
+bool is_enrolled(Database& database, std::string_view id);
 
 std::vector<std::string> canonical_ids(std::span<const std::string> ids);
 

@@ -59,6 +59,9 @@ class IdFaceGallery final : public Gallery {
   const GallerySettings& settings() const override { return store_.settings(); }
   GallerySize size() override { return store_.size(); }
   std::vector<Enrolled> list() override { return store_.list(); }
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
+    store_.unlock(ids, clients);
+  }
 
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
@@ -80,7 +83,7 @@ class IdFaceGallery final : public Gallery {
     if (options.beta) throw UsageError("--beta is for identify");
     const PlainRows plain(encoding_.for_probes(), probes);
     const std::vector<std::string> claims = ids_for(probes, ids);
-    const auto threshold = threshold_of(options, settings().thresholds.verify());
+    const auto threshold = threshold_of(options, store_.current_settings()->thresholds.verify());
     std::vector<Match> results;
     while (results.size() < claims.size()) {
       const std::size_t first = results.size(), count = std::min(kVerifyProbes, ids.size() - first);
@@ -101,8 +104,8 @@ class IdFaceGallery final : public Gallery {
     if (options.top == 0) throw UsageError("--top must be at least 1");
     const PlainRows plain(encoding_.for_probes(options.beta), probes);
     const std::uint64_t templates = size().templates;
-    const auto threshold =
-        threshold_of(options, settings().identify_threshold(templates, options.beta));
+    const auto threshold = threshold_of(
+        options, store_.current_settings()->identify_threshold(templates, options.beta));
     const std::size_t each = probes_per_pass(templates / kN + 1);
     std::vector<Match> results;
     for (std::size_t first = 0; first < probes.rows(); first += each) {

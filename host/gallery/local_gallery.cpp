@@ -66,6 +66,9 @@ class LocalGallery final : public Gallery {
   const GallerySettings& settings() const override { return store_.settings(); }
   GallerySize size() override { return store_.size(); }
   std::vector<Enrolled> list() override { return store_.list(); }
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
+    store_.unlock(ids, clients);
+  }
   std::uint64_t remove(std::span<const std::string> ids) override { return store_.remove(ids); }
 
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
@@ -83,7 +86,7 @@ class LocalGallery final : public Gallery {
     require_matcher();
     const host::PlainRows plain(settings().encoding.for_probes(options.beta), probes);
     const std::vector<std::string> claims = ids_for(probes, ids);
-    const auto threshold = threshold_of(options, settings().thresholds.verify());
+    const auto threshold = threshold_of(options, store_.current_settings()->thresholds.verify());
     std::vector<Match> results;
     for (std::size_t first = 0; first < claims.size(); first += batch(kCompareBytes)) {
       const std::size_t count = std::min(batch(kCompareBytes), claims.size() - first);
@@ -102,7 +105,8 @@ class LocalGallery final : public Gallery {
     if (options.top == 0) throw UsageError("--top must be at least 1");
     const host::PlainRows plain(settings().encoding.for_probes(options.beta), probes);
     const std::uint64_t templates = size().templates;
-    const auto threshold = threshold_of(options, settings().thresholds.identify(templates));
+    const auto threshold =
+        threshold_of(options, store_.current_settings()->thresholds.identify(templates));
     const std::vector<std::uint8_t> encrypted = encrypt(plain, 0, probes.rows());
 
     std::vector<std::vector<Candidate>> best(probes.rows());

@@ -11,7 +11,9 @@
 #include <system_error>
 
 #include "host/files/posix.hpp"
+#include "host/gallery/attempt_file.hpp"
 #include "host/gallery/block_table.hpp"
+#include "host/gallery/removals.hpp"
 #include "kernels/openssl.hpp"
 
 namespace faceveil {
@@ -44,6 +46,7 @@ void write_empty_gallery(const fs::path& path, const std::string& name,
     database.execute(kTemplateTables);
   }
   host::write_settings(database, settings);
+  host::start_removals(database);
   transaction.commit();
 }
 
@@ -120,8 +123,10 @@ void create_gallery(const fs::path& path, const GallerySettings& settings, bool 
   close(file);
   try {
     write_empty_gallery(working, name, settings);
-    // SQLite would play the journal of an earlier gallery of this name into the new one.
-    fs::remove(name + "-journal", ignored);
+    // SQLite would play the journal or the log of an earlier gallery of this name into the new one.
+    for (const char* suffix : {"-journal", "-wal", "-shm", host::kAttemptsSuffix}) {
+      fs::remove(name + suffix, ignored);
+    }
     require(unlink(columns.c_str()) == 0 || errno == ENOENT);
     require(renameat2(AT_FDCWD, working.c_str(), AT_FDCWD, path.c_str(),
                       overwrite ? 0 : RENAME_NOREPLACE) == 0 ||

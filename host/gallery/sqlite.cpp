@@ -14,9 +14,8 @@ namespace {
 
 constexpr int kPatienceMilliseconds = 60'000;
 
-// A write-ahead log would keep erased pages until its next checkpoint, so the journal stays
-// SQLite's default, which is deleted as the commit. EXTRA then flushes the folder too, without
-// which a power cut could bring the journal back and undo that commit.
+// The journal stays SQLite's default, which is deleted as the commit. EXTRA then flushes the folder
+// too, without which a power cut could bring the journal back and undo that commit.
 constexpr char kPragmas[] = R"(
   PRAGMA synchronous = EXTRA;
   PRAGMA secure_delete = ON;
@@ -61,6 +60,27 @@ void Database::overwrite(const char* table, const char* column, std::int64_t row
   const int closed = sqlite3_blob_close(blob);
   check(code);
   check(closed);
+}
+
+void Database::rewrite_table(const char* table) {
+  execute(fmt::format("CREATE TEMP TABLE kept AS SELECT * FROM {0}; DELETE FROM {0};"
+                      "INSERT INTO {0} SELECT * FROM kept; DROP TABLE kept",
+                      table)
+              .c_str());
+}
+
+// Any tool may have put the file in WAL mode, and it cannot be taken out while another connection
+// is open. Erased pages then stay in the file until a checkpoint, and in the log until that is cut.
+void Database::empty_write_ahead_log() {
+  if (Statement mode(*this, "PRAGMA journal_mode"); !mode.step() || mode.text(0) != "wal") return;
+  try {
+    check(sqlite3_wal_checkpoint_v2(handle_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr,
+                                    nullptr));
+  } catch (const Error& error) {
+    throw Error(fmt::format(
+        "the change is made, but the write-ahead log keeps what it erased until the next one: {}",
+        error.what()));
+  }
 }
 
 void Database::damaged(std::string_view what) const {
@@ -144,8 +164,13 @@ void Statement::bind(int index, std::span<const std::uint8_t> blob) {
   database_.check(sqlite3_bind_blob64(handle_.get(), index, blob.data(), blob.size(), nullptr));
 }
 
-Transaction::Transaction(Database& database, Access access) : database_(database) {
+Transaction::Transaction(Database& database, Access access) : database_(database), access_(access) {
   database.execute(access == Access::Write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+void Transaction::commit() {
+  database_.execute("COMMIT");
+  if (access_ == Access::Write) database_.empty_write_ahead_log();
 }
 
 Transaction::~Transaction() {

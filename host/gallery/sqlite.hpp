@@ -26,6 +26,9 @@ class Database {
   // Writes over a blob of the same size, where it lies in the file.
   void overwrite(const char* table, const char* column, std::int64_t row,
                  std::span<const std::uint8_t> bytes);
+  // Erasing rows takes more than secure_delete: when SQLite moves a row to another page, a copy may
+  // stay in the unused part of the old one. This writes the table anew.
+  void rewrite_table(const char* table);
 
   [[noreturn]] void damaged(std::string_view what) const;
 
@@ -33,6 +36,7 @@ class Database {
   friend class Statement;
   friend class Transaction;
   void check(int code) const;
+  void empty_write_ahead_log();
 
   std::string name_;
   const char* kind_;
@@ -79,10 +83,12 @@ class Transaction {
   Transaction& operator=(const Transaction&) = delete;
   ~Transaction();
 
-  void commit() { database_.execute("COMMIT"); }
+  // After a write, no other connection still reads what it replaced, and no file holds that.
+  void commit();
 
  private:
   Database& database_;
+  Access access_;
 };
 
 }  // namespace faceveil::host

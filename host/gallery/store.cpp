@@ -118,6 +118,10 @@ GalleryStore::~GalleryStore() = default;
 
 const GallerySettings& GalleryStore::settings() const { return impl_->settings(); }
 
+std::shared_ptr<const GallerySettings> GalleryStore::current_settings() const {
+  return impl_->current_settings();
+}
+
 GallerySize GalleryStore::size() const {
   GallerySize size;
   impl_->transact(Access::Read, [&](Database& database) {
@@ -220,6 +224,10 @@ std::uint64_t GalleryStore::remove(std::span<const std::string> ids) {
     }
   });
   return slots.size();
+}
+
+void GalleryStore::unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
+  impl_->unlock(ids, clients);
 }
 
 void GalleryStore::set_thresholds(const Thresholds& thresholds) {

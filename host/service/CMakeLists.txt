@@ -12,17 +12,21 @@ foreach(file health.pb.cc health.pb.h matching.pb.cc matching.pb.h)
 endforeach()
 
 add_library(faceveil_service STATIC
+  attempt_limiter.cpp
   batcher.cpp
   certificates.cpp
+  endorsement.cpp
   envelope.cpp
   event_log.cpp
   gallery_calls.cpp
   gallery_server.cpp
   gate.cpp
+  health_watch.cpp
   identity.cpp
   judge.cpp
   key_client.cpp
   key_server.cpp
+  listener.cpp
   protocol.cpp
   remote_gallery.cpp
   remote_rekey.cpp

@@ -168,6 +168,10 @@ fs::path issue_identity(const fs::path& authority, const std::string& name,
   if (roles.empty() || (server && roles.size() > 1)) {
     throw UsageError("an identity has one server's role, or one or more of the clients' roles");
   }
+  if (roles.contains(Role::Bulk) && !roles.contains(Role::Verify) &&
+      !roles.contains(Role::Identify)) {
+    throw UsageError("the role 'bulk' goes with 'verify' or 'identify'");
+  }
   require_authority(authority);
   if (read_revoked(authority / kRevokedFile).contains(name)) {
     throw Error(fmt::format("the name '{}' is revoked for good; choose another", name));

@@ -3,8 +3,11 @@
 #include <fcntl.h>
 #include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <chrono>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -17,6 +20,7 @@ namespace faceveil::service {
 namespace {
 
 constexpr std::string_view kLineStart = R"({"time":)", kLineEnd = "}\n";
+constexpr std::size_t kBlockBytes = 4096;
 
 std::string json_text(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
@@ -34,6 +38,21 @@ int open_log(const std::filesystem::path& path) {
     }
   }
   return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+}
+
+// Cuts off the last bytes that were written, if it is a file and nobody has written since.
+bool take_back(int file, off_t bytes) {
+  const off_t end = lseek(file, 0, SEEK_CUR);
+  struct stat status{};
+  return fstat(file, &status) == 0 && status.st_size == end && ftruncate(file, end - bytes) == 0 &&
+         lseek(file, end - bytes, SEEK_SET) >= 0;
+}
+
+bool is_on_full_disk(int file) {
+  struct stat status{};
+  struct statvfs disk{};
+  return fstat(file, &status) == 0 && S_ISREG(status.st_mode) && fstatvfs(file, &disk) == 0 &&
+         disk.f_blocks > 0 && (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
 }
 
 }  // namespace
@@ -78,13 +97,40 @@ EventLog::EventLog(const std::filesystem::path& path) : file_(open_log(path)) {
 
 EventLog::~EventLog() { close(file_); }
 
-void EventLog::write(const LogLines& lines) {
+void EventLog::fail(int cause) {
+  failed_ = true;
+  throw Error("cannot write the log: " + std::generic_category().message(cause));
+}
+
+void EventLog::append(std::string_view text) {
   const std::lock_guard lock(mutex_);
-  for (std::string_view rest = lines.str(); !rest.empty();) {
-    const ssize_t written = TEMP_FAILURE_RETRY(::write(file_, rest.data(), rest.size()));
-    if (written < 0) throw Error(fmt::format("cannot write the log: {}", host::last_error()));
-    rest.remove_prefix(written);
+  if (torn_ && ::write(file_, "\n", 1) != 1) fail(errno);
+  torn_ = false;
+  for (std::size_t done = 0; done < text.size();) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(file_, &text[done], text.size() - done));
+    if (written < 0) {
+      const int cause = errno;
+      torn_ = done > 0 && !take_back(file_, static_cast<off_t>(done));
+      fail(cause);
+    }
+    done += written;
   }
+}
+
+void EventLog::write(const LogLines& lines) { append(lines.str()); }
+
+void EventLog::write_durably(const LogLines& lines) {
+  write(lines);
+  if (fdatasync(file_) != 0 && errno != EINVAL) fail(errno);  // a pipe has no disk
+}
+
+void EventLog::check_health() {
+  if (is_on_full_disk(file_)) fail(ENOSPC);
+  if (!failed_) return;
+  // A short line might fit in the file's last block, where no decision would.
+  std::string line = LogLines("resume").line().str();
+  append(line.insert(line.size() - kLineEnd.size(), kBlockBytes, ' '));
+  failed_ = false;
 }
 
 }  // namespace faceveil::service

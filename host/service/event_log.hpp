@@ -2,6 +2,7 @@
 // to take a template or a distance.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
@@ -38,10 +39,21 @@ class EventLog {
   EventLog& operator=(const EventLog&) = delete;
   ~EventLog();
 
-  // Returns once the system has the lines, or throws Error. Threads may share it.
+  // Returns once the system has the lines; or throws Error, and leaves none of them in a file.
+  // Threads may share it.
   void write(const LogLines& lines);
+  // The same, and returns once they are on the disk, if the log is a file.
+  void write_durably(const LogLines& lines);
+
+  // Throws Error while the disk is full, and after a failed write until there is room again.
+  void check_health();
 
  private:
+  void append(std::string_view text);
+  [[noreturn]] void fail(int cause);
+
+  std::atomic<bool> failed_ = false;
+  bool torn_ = false;  // it ends in part of a line
   int file_;
   std::mutex mutex_;
 };

@@ -62,11 +62,14 @@ class Share {
 
 }  // namespace
 
-GalleryCalls::GalleryCalls(const GalleryStore& store, ServedGallery& gallery, KeyClient& keys,
+GalleryCalls::GalleryCalls(const GalleryStore& store, host::GalleryFile& file,
+                           ServedGallery& gallery, KeyClient& keys, AttemptLimiter& attempts,
                            EventLog& log, const GalleryLimits& limits)
     : store_(store),
+      file_(file),
       gallery_(gallery),
       keys_(keys),
+      attempts_(attempts),
       log_(log),
       limits_(limits),
       probe_encoding_(store.settings().encoding.for_probes()),
@@ -97,11 +100,31 @@ void GalleryCalls::charge(const Call& call, std::size_t probes) {
                                   : fmt::format("try again in {} s", std::ceil(wait))));
 }
 
-void GalleryCalls::record_change(const LogLines& lines) {
+std::optional<std::int32_t> GalleryCalls::gallery_threshold(const Search& search) const {
+  const auto settings = file_.current_settings();
+  const auto threshold = threshold_for(*settings, search);
+  // Or another beta would get round a threshold that was given after the key server started.
+  if (!threshold && threshold_for(*settings, {search.templates})) {
+    throw CallError(Code::InvalidArgument, "the gallery has no threshold for that --beta");
+  }
+  return threshold;
+}
+
+void GalleryCalls::change(const Call& call, std::string_view event,
+                          std::span<const std::string> ids, std::span<const std::string> clients,
+                          const std::function<void()>& make) {
+  const auto lines_of = [&](std::string_view name) {
+    LogLines lines(name, call.peer().name);
+    for (const std::string& id : ids) lines.line().text("id", id);
+    for (const std::string& client : clients) lines.line().text("identity", client);
+    return lines;
+  };
+  log_.write_durably(lines_of(event));
   try {
-    log_.write(lines);
-  } catch (const Error& error) {
-    throw CallError(Code::Internal, fmt::format("the change is made, but: {}", error.what()));
+    make();
+  } catch (const std::exception&) {
+    log_.write(lines_of(fmt::format("{}-failed", event)));
+    throw;
   }
 }
 
@@ -132,6 +155,12 @@ void GalleryCalls::envelope(Call& call) const {
   call.read(request);
   v1::EnvelopeReply reply;
   reply.set_key(std::string(as_text(gallery_.envelope_key())));
+  if (!request.challenge().empty()) {
+    if (request.challenge().size() != sizeof(kernels::idface::Ciphertext) || reply.key().empty()) {
+      throw CallError(Code::InvalidArgument, "a challenge is one ciphertext of the scheme idface");
+    }
+    reply.set_endorsement(keys_.endorse(request.challenge(), reply.key(), call.deadline()));
+  }
   call.reply(reply);
 }
 
@@ -142,7 +171,13 @@ void GalleryCalls::verify(Call& call) {
   const auto probes = receive(request.tag(), request.probes(), probe_encoding_);
   take_ids(request.ids(), probes.count, ids);
   charge(call, ids.size());
+  attempts_.precheck(call.peer(), host::Budget::ClientFailures, ids);
   const auto [matches, unknown] = gallery_.verify(probes.bytes, ids, call);
+
+  std::vector<AttemptLimiter::Attempt> attempts;
+  if (unknown) attempts.push_back({.failed = true});
+  for (const bool match : matches) attempts.push_back({ids[attempts.size()], !match});
+  const auto counted = attempts_.count(call.peer(), host::Budget::ClientFailures, attempts);
 
   v1::VerifyReply reply;
   LogLines lines(unknown ? "unknown" : "verify", call.peer().name);
@@ -150,11 +185,12 @@ void GalleryCalls::verify(Call& call) {
     reply.add_unknown(*unknown);
     lines.line().text("id", ids[*unknown]);
   }
-  for (std::size_t probe = 0; probe < matches.size(); ++probe) {
+  for (std::size_t probe = 0; probe < std::min(matches.size(), counted.attempts); ++probe) {
     reply.add_matches(matches[probe]);
     lines.line().text("id", ids[probe]).flag("match", matches[probe]);
   }
   log_.write(lines);
+  if (counted.refusal) throw CallError(*counted.refusal);
   call.reply(reply);
 }
 
@@ -166,7 +202,7 @@ void GalleryCalls::identify(Call& call) {
         Code::InvalidArgument,
         fmt::format("--top must be from 1 to {} (the server's --max-top)", limits_.top));
   }
-  const Search search = {std::max<std::uint64_t>(1, store_.size().templates), request.beta()};
+  Search search = {std::max<std::uint64_t>(1, store_.size().templates), request.beta()};
   std::optional<Encoding> encoding;
   try {
     encoding = store_.settings().encoding.for_probes(search.other_beta());
@@ -181,17 +217,31 @@ void GalleryCalls::identify(Call& call) {
         "under a --beta other than the gallery's, a probe needs that many values other than 0");
   }
   charge(call, probes.count);
+  search.gallery_threshold = gallery_threshold(search);
+  attempts_.precheck(call.peer(), host::Budget::ClientMisses, {});
   // So that even an empty gallery answers "nobody" only if the key server could have said more.
   keys_.decide({}, search, call.deadline());
 
+  // A probe that matches two ids counts as a miss. Their order tells which is nearer, so with a
+  // face of its own in the gallery a client could climb towards another and never miss.
+  const std::size_t top = request.top();
+  auto found = gallery_.identify(probes.bytes, std::max<std::size_t>(top, 2), search, call);
+  std::vector<AttemptLimiter::Attempt> attempts;
+  for (std::vector<std::string>& ids : found) {
+    attempts.push_back({.failed = ids.size() != 1});
+    ids.resize(std::min(ids.size(), top));
+  }
+  const auto counted = attempts_.count(call.peer(), host::Budget::ClientMisses, attempts);
+
   v1::IdentifyReply reply;
   LogLines lines("identify", call.peer().name);
-  for (const auto& ids : gallery_.identify(probes.bytes, request.top(), search, call)) {
+  for (const auto& ids : std::span(found).first(counted.attempts)) {
     reply.add_probes()->mutable_ids()->Add(ids.begin(), ids.end());
     if (ids.empty()) lines.line().flag("match", false);
     for (const std::string& id : ids) lines.line().text("id", id).flag("match", true);
   }
   log_.write(lines);
+  if (counted.refusal) throw CallError(*counted.refusal);
   call.reply(reply);
 }
 
@@ -240,11 +290,8 @@ void GalleryCalls::enroll(Call& call) {
     const std::lock_guard lock(enrolment_mutex_);
     check_enrolment(ids, call.peer());
     call.require_caller();
-    gallery_.add(ids, templates);
+    change(call, "enroll", ids, {}, [&] { gallery_.add(ids, templates); });
   }
-  LogLines lines("enroll", call.peer().name);
-  for (const std::string& id : ids) lines.line().text("id", id);
-  record_change(lines);
   call.reply(v1::EnrollReply());
 }
 
@@ -268,16 +315,21 @@ void GalleryCalls::remove(Call& call) {
   call.read(request);
   std::vector<std::string> ids;
   take_ids(request.ids(), request.ids_size(), ids);
+  file_.require_enrolled(ids, "removed");
   v1::RemoveReply reply;
-  try {
-    reply.set_templates(gallery_.remove(ids, call));
-  } catch (const UnknownId& error) {
-    throw CallError(Code::NotFound, error.what());
-  }
-  LogLines lines("remove", call.peer().name);
-  for (const std::string& id : ids) lines.line().text("id", id);
-  record_change(lines);
+  change(call, "remove", ids, {}, [&] { reply.set_templates(gallery_.remove(ids, call)); });
   call.reply(reply);
+}
+
+void GalleryCalls::unlock(Call& call) {
+  v1::UnlockRequest request;
+  call.read(request);
+  std::vector<std::string> ids;
+  take_ids(request.ids(), request.ids_size(), ids);
+  const std::vector<std::string> clients(request.clients().begin(), request.clients().end());
+  file_.require_enrolled(ids, "unlocked");
+  change(call, "unlock", ids, clients, [&] { file_.unlock(ids, clients); });
+  call.reply(v1::UnlockReply());
 }
 
 }  // namespace faceveil::service

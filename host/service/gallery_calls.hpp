@@ -2,21 +2,26 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <mutex>
 #include <span>
 #include <string>
 
 #include "faceveil/service.hpp"
+#include "host/service/attempt_limiter.hpp"
 #include "host/service/event_log.hpp"
 #include "host/service/rate_limiter.hpp"
 #include "host/service/served_gallery.hpp"
 
 namespace faceveil::service {
 
-// A decision is in the log before it is sent, so a log that cannot be written stops decisions.
+// A decision is in the log before it is sent, and a change before it is made, so a log that cannot
+// be written stops both.
 class GalleryCalls {
  public:
-  GalleryCalls(const GalleryStore& store, ServedGallery& gallery, KeyClient& keys, EventLog& log,
+  // The first three are views of one gallery.
+  GalleryCalls(const GalleryStore& store, host::GalleryFile& file, ServedGallery& gallery,
+               KeyClient& keys, AttemptLimiter& attempts, EventLog& log,
                const GalleryLimits& limits);
 
   void describe(Call& call) const;
@@ -27,6 +32,7 @@ class GalleryCalls {
   void enroll(Call& call);
   void list(Call& call);
   void remove(Call& call);
+  void unlock(Call& call);
 
  private:
   // Throws CallError if a request's rows do not fit this gallery.
@@ -34,12 +40,17 @@ class GalleryCalls {
                               const Encoding& encoding) const;
   void charge(const Call& call, std::size_t probes);
   void check_enrolment(std::span<const std::string> ids, const Peer& peer) const;
-  // For a change that is already made, and must not be taken for one that failed.
-  void record_change(const LogLines& lines);
+  // As the gallery's file has it now. Throws CallError if it rules that search out.
+  std::optional<std::int32_t> gallery_threshold(const Search& search) const;
+  // Logs the change of these ids and clients, and then makes it.
+  void change(const Call& call, std::string_view event, std::span<const std::string> ids,
+              std::span<const std::string> clients, const std::function<void()>& make);
 
   const GalleryStore& store_;
+  host::GalleryFile& file_;
   ServedGallery& gallery_;
   KeyClient& keys_;
+  AttemptLimiter& attempts_;
   EventLog& log_;
   GalleryLimits limits_;
   Encoding probe_encoding_;

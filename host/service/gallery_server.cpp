@@ -12,7 +12,6 @@ namespace faceveil {
 namespace service {
 namespace {
 
-constexpr std::chrono::milliseconds kWatchInterval{500};
 constexpr std::chrono::seconds kWatchTimeout{3};
 
 // With room for the largest template.
@@ -31,23 +30,27 @@ class GalleryServer final : public Server {
   GalleryServer(Engine& engine, const std::filesystem::path& gallery, const std::string& key_server,
                 const ServerOptions& options, const GalleryLimits& limits, const Identity& identity)
       : store_(gallery),
-        keys_(key_server, identity, store_.settings()),
+        file_(gallery),
+        keys_(key_server, identity, store_.settings(),
+              [this] {
+                return Search{.gallery_threshold = threshold_for(*file_.current_settings(), {})};
+              }),
         served_(store_.settings().key.scheme() == GalleryScheme::IdFace
                     ? serve_blocks(engine, gallery, store_, keys_)
                     : serve_templates(engine, store_, keys_)),
         log_(options.log),
-        calls_(store_, *served_, keys_, log_, limits),
-        gate_(options, limits.calls_per_client, log_),
+        attempts_(file_, limits),
+        calls_(store_, file_, *served_, keys_, attempts_, log_, limits),
+        health_(options.warn),
+        gate_(options, limits.calls_per_client, log_, health_),
         rpc_(options.listen.empty() ? kGalleryServerAddress : options.listen, identity,
              limits.request_bytes, handlers()) {
-    look();
+    watcher_ = health_.start([this] { check_health(); },
+                             [this](bool healthy) { rpc_.set_health(kGalleryService, healthy); });
     log_.write(LogLines("start")
                    .line()
                    .text("address", rpc_.address())
                    .text("key", store_.settings().key.fingerprint()));
-    watcher_ = std::jthread([this](const std::stop_token& stop) {
-      while (pause_for(kWatchInterval, stop)) look();
-    });
   }
 
   ~GalleryServer() override { keys_.close(); }
@@ -75,31 +78,27 @@ class GalleryServer final : public Server {
                         {kIdentify, {Role::Identify}, to(&GalleryCalls::identify)},
                         {kEnroll, {Role::Enroll}, to(&GalleryCalls::enroll)},
                         {kList, {Role::Manage}, to(&GalleryCalls::list)},
-                        {kRemove, {Role::Manage}, to(&GalleryCalls::remove)}});
+                        {kRemove, {Role::Manage}, to(&GalleryCalls::remove)},
+                        {kUnlock, {Role::Manage}, to(&GalleryCalls::unlock)}});
   }
 
-  // Sets the service's health by a question with no differences in it, which tries the key server's
-  // certificate, key and threshold.
-  void look() {
-    std::string fault;
-    try {
-      served_->counts({});
-      keys_.decide({}, {.templates = 1}, Clock::now() + kWatchTimeout);
-    } catch (const std::exception& error) {
-      fault = error.what();
-    }
-    rpc_.set_health(kGalleryService, fault.empty());
-    if (fault != fault_) gate_.warn(fault.empty() ? "decisions are given again" : fault);
-    fault_ = fault;
+  // A question with no differences in it tries the key server's certificate, key and threshold.
+  void check_health() {
+    log_.check_health();
+    served_->counts({});
+    attempts_.check_health();
+    keys_.decide({}, {.templates = 1}, Clock::now() + kWatchTimeout);
   }
 
   GalleryStore store_;
+  host::GalleryFile file_;
   KeyClient keys_;
   std::unique_ptr<ServedGallery> served_;
   EventLog log_;
+  AttemptLimiter attempts_;
   GalleryCalls calls_;
+  HealthWatch health_;
   Gate gate_;
-  std::string fault_;
   // Last, for their threads use the rest.
   RpcServer rpc_;
   std::jthread watcher_;
@@ -119,6 +118,11 @@ std::unique_ptr<Server> start_gallery_server(Engine& engine, const std::filesyst
   }
   if (limits.top < 1 || limits.top > kMaxTop) {
     throw UsageError(fmt::format("the limit on --top must be from 1 to {}", kMaxTop));
+  }
+  for (const std::uint64_t budget :
+       {limits.id_failures, limits.client_failures, limits.client_misses}) {
+    if (budget >= 1 && budget <= kMostFailures) continue;
+    throw UsageError(fmt::format("a budget of failures must be from 1 to {}", kMostFailures));
   }
   return std::make_unique<GalleryServer>(engine, gallery, key_server, options, limits,
                                          load_server_identity(options.tls, Role::GalleryServer));

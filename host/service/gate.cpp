@@ -6,8 +6,9 @@
 
 namespace faceveil::service {
 
-Gate::Gate(const ServerOptions& options, std::uint64_t calls_per_client, EventLog& log)
-    : options_(options), calls_per_client_(calls_per_client), log_(log) {
+Gate::Gate(const ServerOptions& options, std::uint64_t calls_per_client, EventLog& log,
+           HealthWatch& health)
+    : options_(options), calls_per_client_(calls_per_client), log_(log), health_(health) {
   read_revoked(options_.tls / kRevokedFile);
 }
 
@@ -21,23 +22,24 @@ Handlers Gate::guard(std::initializer_list<Route> routes) {
       } catch (const CallError& error) {
         record(route, call, error.code(), error.what());
         throw;
+      } catch (const UnknownId& error) {
+        record(route, call, Code::NotFound, error.what());
+        throw CallError(Code::NotFound, error.what());
       } catch (const Refused& error) {
+        health_.wake();
         record(route, call, Code::FailedPrecondition, error.what());
         throw CallError(
             Code::FailedPrecondition,
             "its gallery is damaged, was replaced or has a new key; see the server's log");
       } catch (const std::exception& error) {
+        health_.wake();
         record(route, call, Code::Internal, error.what());
-        warn(error.what());
+        if (options_.warn) options_.warn(error.what());
         throw CallError(Code::Internal, "the server failed; see its log");
       }
     };
   }
   return handlers;
-}
-
-void Gate::warn(const std::string& text) const {
-  if (options_.warn) options_.warn(text);
 }
 
 void Gate::check(const Route& route, const Call& call) const {
@@ -92,8 +94,8 @@ void Gate::record(const Route& route, const Call& call, Code code, const char* r
                    .text("call", route.method)
                    .count("code", static_cast<std::uint64_t>(code))
                    .text("reason", reason));
-  } catch (const Error& error) {
-    warn(error.what());
+  } catch (const Error&) {
+    health_.wake();
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "faceveil/service.hpp"
 #include "host/service/event_log.hpp"
+#include "host/service/health_watch.hpp"
 #include "host/service/rpc.hpp"
 
 namespace faceveil::service {
@@ -24,13 +25,12 @@ struct Route {
 class Gate {
  public:
   // Throws Error if the server's list of revoked names is unreadable.
-  Gate(const ServerOptions& options, std::uint64_t calls_per_client, EventLog& log);
+  Gate(const ServerOptions& options, std::uint64_t calls_per_client, EventLog& log,
+       HealthWatch& health);
 
   // The handlers behind the checks. They log every call that fails, and tell its caller the cause
   // only if that is a CallError.
   Handlers guard(std::initializer_list<Route> routes);
-
-  void warn(const std::string& text) const;
 
  private:
   void check(const Route& route, const Call& call) const;
@@ -40,6 +40,7 @@ class Gate {
   ServerOptions options_;
   std::uint64_t calls_per_client_;
   EventLog& log_;
+  HealthWatch& health_;
   std::mutex mutex_;
   std::map<std::string, std::uint64_t> calls_;
 };

@@ -16,8 +16,8 @@
 namespace faceveil {
 
 std::string_view name(Role role) {
-  constexpr std::string_view kNames[] = {"verify", "identify",       "enroll",
-                                         "manage", "gallery-server", "key-server"};
+  constexpr std::string_view kNames[] = {"verify",         "identify",   "enroll", "manage",
+                                         "gallery-server", "key-server", "bulk"};
   return kNames[static_cast<int>(role)];
 }
 

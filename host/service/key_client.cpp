@@ -20,6 +20,7 @@ Request question(std::string differences, const Search& search) {
   request.set_differences(std::move(differences));
   request.set_searched(search.templates);
   request.set_beta(search.beta);
+  if (search.gallery_threshold) request.set_gallery_threshold(*search.gallery_threshold);
   return request;
 }
 
@@ -30,31 +31,29 @@ void require_sound(bool sound) {
 }
 
 KeyClient::KeyClient(const std::string& address, const Identity& identity,
-                     const GallerySettings& settings, bool for_clients)
-    : for_clients_(for_clients),
+                     const GallerySettings& settings, std::function<Search()> one_to_one)
+    : one_to_one_(std::move(one_to_one)),
       channel_(address, identity, Role::KeyServer),
       tag_(settings_tag(settings)),
       bytes_each_(item_bytes(settings)),
       places_each_(item_places(settings)),
       batcher_(bytes_each_, kBatchBytes, kLanes, [this](std::string batch, Deadline deadline) {
-        return decide(std::move(batch), {}, deadline);
+        return decide(std::move(batch), one_to_one_(), deadline);
       }) {}
 
 template <class Reply, class Request>
-Reply KeyClient::ask(const char* method, Request& request, Deadline deadline) const {
+Reply KeyClient::ask(const char* method, const char* wanted, Request& request,
+                     Deadline deadline) const {
   request.set_tag(tag_);
   Reply reply;
   try {
     channel_.call(method, request, reply, std::min(deadline, Clock::now() + kLongestQuestion));
   } catch (const CallError& error) {
     // If the key server refuses this server, that is not the client's refusal.
-    const bool kept = !for_clients_ || error.code() == Code::DeadlineExceeded ||
+    const bool kept = !one_to_one_ || error.code() == Code::DeadlineExceeded ||
                       error.code() == Code::FailedPrecondition;
-    throw CallError(
-        kept ? error.code() : Code::Unavailable,
-        fmt::format("the key server gave no {}: {}",
-                    method == std::string_view(kRefresh) ? "new ciphertexts" : "decision",
-                    error.what()));
+    throw CallError(kept ? error.code() : Code::Unavailable,
+                    fmt::format("the key server gave no {}: {}", wanted, error.what()));
   }
   return reply;
 }
@@ -67,7 +66,7 @@ std::string KeyClient::decide(std::string differences, const Search& search,
                               Deadline deadline) const {
   const std::size_t count = differences.size() / bytes_each_;
   auto request = question<v1::DecideRequest>(std::move(differences), search);
-  std::string matches = ask<v1::DecideReply>(kDecide, request, deadline).matches();
+  std::string matches = ask<v1::DecideReply>(kDecide, "decision", request, deadline).matches();
   require_sound(matches.size() == count);
   return matches;
 }
@@ -75,7 +74,7 @@ std::string KeyClient::decide(std::string differences, const Search& search,
 Ranking KeyClient::rank(std::string differences, const Search& search, Deadline deadline) const {
   const std::size_t count = differences.size() / bytes_each_ * places_each_;
   auto request = question<v1::RankRequest>(std::move(differences), search);
-  const auto reply = ask<v1::RankReply>(kRank, request, deadline);
+  const auto reply = ask<v1::RankReply>(kRank, "decision", request, deadline);
   require_sound(std::ranges::all_of(reply.order(), [&](std::uint32_t i) { return i < count; }));
   require_sound(places_each_ == 1 || reply.tied_size() == reply.order_size());
   return {{reply.order().begin(), reply.order().end()}, {reply.tied().begin(), reply.tied().end()}};
@@ -89,9 +88,18 @@ void KeyClient::refresh(const kernels::idface::Slots& kept,
   request.mutable_columns()->assign(bytes.begin(), bytes.end());
   request.set_kept(kept.words, sizeof kept.words);
   request.set_key(key.fingerprint());
-  const auto reply = ask<v1::RefreshReply>(kRefresh, request, deadline);
+  const auto reply = ask<v1::RefreshReply>(kRefresh, "new ciphertexts", request, deadline);
   require_sound(reply.columns().size() == bytes.size());
   std::ranges::copy(reply.columns(), bytes.begin());
+}
+
+std::string KeyClient::endorse(const std::string& challenge, std::string_view envelope_key,
+                               Deadline deadline) const {
+  v1::EndorseRequest request;
+  request.set_challenge(challenge);
+  request.set_envelope_key(std::string(envelope_key));
+  return ask<v1::EndorseReply>(kEndorse, "endorsement of the envelope key", request, deadline)
+      .endorsement();
 }
 
 }  // namespace faceveil::service

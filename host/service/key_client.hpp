@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,8 +19,9 @@ void require_sound(bool sound);
 // Every call throws CallError, worded for the client, unless the key server gave a sound answer.
 class KeyClient {
  public:
+  // `one_to_one` is asked for each batch of verify(). A caller without one has no clients.
   KeyClient(const std::string& address, const Identity& identity, const GallerySettings& settings,
-            bool for_clients = true);
+            std::function<Search()> one_to_one = {});
 
   // A byte for each difference: 1 if it matches. This one goes with those of other threads.
   std::string verify(std::string differences, Deadline deadline);
@@ -30,14 +32,17 @@ class KeyClient {
   // The key holder's part of host/idface/masking.hpp.
   void refresh(const kernels::idface::Slots& kept, std::span<kernels::idface::Ciphertext> masked,
                const GalleryPublicKey& key, Deadline deadline) const;
+  // The key server's part of endorsement.hpp.
+  std::string endorse(const std::string& challenge, std::string_view envelope_key,
+                      Deadline deadline) const;
   // Fails the calls under way, and all later ones.
   void close() { channel_.close(); }
 
  private:
   template <class Reply, class Request>
-  Reply ask(const char* method, Request& request, Deadline deadline) const;
+  Reply ask(const char* method, const char* wanted, Request& request, Deadline deadline) const;
 
-  bool for_clients_;
+  std::function<Search()> one_to_one_;
   Channel channel_;
   std::string tag_;
   std::size_t bytes_each_, places_each_;

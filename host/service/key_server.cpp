@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "faceveil/service.hpp"
 #include "host/gallery/advice.hpp"
+#include "host/service/endorsement.hpp"
 #include "host/service/gate.hpp"
 #include "host/service/judge.hpp"
 #include "host/service/protocol.hpp"
@@ -22,17 +24,21 @@ class KeyServer final : public Server {
   KeyServer(Engine& engine, const GallerySecretKey& key, const GallerySettings& settings,
             const ServerOptions& options, const Identity& identity)
       : judge_(engine, key, settings, options.next_key),
+        key_(key),
         settings_(settings),
         tag_(settings_tag(settings)),
         log_(options.log),
-        gate_(options, kCallsPerGalleryServer, log_),
+        health_(options.warn),
+        gate_(options, kCallsPerGalleryServer, log_, health_),
         rpc_(options.listen.empty() ? kKeyServerAddress : options.listen, identity,
              kMaxRequestBytes,
              gate_.guard(
                  {{kDecide, {Role::GalleryServer}, [this](Call& call) { decide(call); }},
                   {kRank, {Role::GalleryServer}, [this](Call& call) { rank(call); }},
-                  {kRefresh, {Role::GalleryServer}, [this](Call& call) { refresh(call); }}})) {
-    rpc_.set_health(kKeysService, true);
+                  {kRefresh, {Role::GalleryServer}, [this](Call& call) { refresh(call); }},
+                  {kEndorse, {Role::GalleryServer}, [this](Call& call) { endorse(call); }}})) {
+    watcher_ = health_.start([this] { log_.check_health(); },
+                             [this](bool healthy) { rpc_.set_health(kKeysService, healthy); });
     log_.write(LogLines("start")
                    .line()
                    .text("address", rpc_.address())
@@ -42,6 +48,7 @@ class KeyServer final : public Server {
   const std::string& address() const override { return rpc_.address(); }
 
   void stop(std::chrono::seconds grace) override {
+    watcher_.request_stop();
     rpc_.stop(grace);
     log_.write(LogLines("stop").line());
   }
@@ -62,22 +69,28 @@ class KeyServer final : public Server {
   template <class Request>
   Ranking matches(const Request& request, bool ranked) const {
     const Search search = {request.searched(), request.beta()};
-    const auto threshold =
-        search.templates == 0 ? settings_.thresholds.verify()
-                              : settings_.identify_threshold(search.templates, search.other_beta());
+    std::optional<std::int32_t> threshold = threshold_for(settings_, search);
     if (!threshold) {
       throw CallError(Code::Unimplemented, search.beta == 0
                                                ? "it has no threshold for this call"
                                                : "it has no threshold for that --beta");
     }
-    if (settings_.out_of_reach(threshold->value, search.other_beta())) {
+    if (request.gallery_case() == Request::kGalleryThreshold) {
+      const bool higher_is_stricter = settings_.encoding.kind() == EncodingKind::Ternary;
+      threshold = higher_is_stricter ? std::max(*threshold, request.gallery_threshold())
+                                     : std::min(*threshold, request.gallery_threshold());
+    }
+    if (settings_.out_of_reach(*threshold, search.other_beta())) {
       throw CallError(Code::Unimplemented, host::kOutOfReach);
     }
-    return judge_.matches(request.differences(), threshold->value, ranked);
+    return judge_.matches(request.differences(), *threshold, ranked);
   }
 
   void record(const char* event, const Call& call, std::size_t comparisons, std::size_t matches) {
-    if (comparisons == 0) return;
+    if (comparisons == 0) {  // the gallery server asks whether decisions can be had
+      if (!health_.healthy()) throw CallError(Code::Unavailable, "it cannot write its log");
+      return;
+    }
     log_.write(LogLines(event, call.peer().name)
                    .line()
                    .count("comparisons", comparisons)
@@ -126,12 +139,24 @@ class KeyServer final : public Server {
     call.reply(reply);
   }
 
+  void endorse(Call& call) {
+    const auto request = receive<v1::EndorseRequest>(call);
+    v1::EndorseReply reply;
+    reply.set_endorsement(service::endorse(key_, request.challenge(), request.envelope_key()));
+    log_.write(LogLines("endorse", call.peer().name).line());
+    call.reply(reply);
+  }
+
   Judge judge_;
+  GallerySecretKey key_;
   GallerySettings settings_;
   std::string tag_;
   EventLog log_;
+  HealthWatch health_;
   Gate gate_;
-  RpcServer rpc_;  // last, for its threads use the rest
+  // Last, for their threads use the rest.
+  RpcServer rpc_;
+  std::jthread watcher_;
 };
 
 }  // namespace

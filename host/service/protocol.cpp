@@ -22,6 +22,13 @@ std::size_t item_places(const GallerySettings& settings) {
   return settings.key.scheme() == GalleryScheme::IdFace ? kernels::idface::kN : 1;
 }
 
+std::optional<std::int32_t> threshold_for(const GallerySettings& settings, const Search& search) {
+  const auto threshold = search.templates == 0
+                             ? settings.thresholds.verify()
+                             : settings.identify_threshold(search.templates, search.other_beta());
+  return threshold ? std::optional(threshold->value) : std::nullopt;
+}
+
 std::string settings_tag(const GallerySettings& settings) {
   const Encoding& encoding = settings.encoding;
   const auto floats = [](std::span<const float> values) {

@@ -25,9 +25,11 @@ inline constexpr char kIdentify[] = "/faceveil.v1.Gallery/Identify";
 inline constexpr char kEnroll[] = "/faceveil.v1.Gallery/Enroll";
 inline constexpr char kList[] = "/faceveil.v1.Gallery/List";
 inline constexpr char kRemove[] = "/faceveil.v1.Gallery/Remove";
+inline constexpr char kUnlock[] = "/faceveil.v1.Gallery/Unlock";
 inline constexpr char kDecide[] = "/faceveil.v1.Keys/Decide";
 inline constexpr char kRank[] = "/faceveil.v1.Keys/Rank";
 inline constexpr char kRefresh[] = "/faceveil.v1.Keys/Refresh";
+inline constexpr char kEndorse[] = "/faceveil.v1.Keys/Endorse";
 inline constexpr char kHealthCheck[] = "/grpc.health.v1.Health/Check";
 
 // The size that senders aim for. Larger messages fall out of the cache, and gain nothing.
@@ -53,12 +55,16 @@ std::size_t enrolment_row_bytes(const GallerySettings& settings);
 // Picks one of the key server's thresholds. All zeros is that for 1:1.
 struct Search {
   std::uint64_t templates = 0;
-  std::uint32_t beta = 0;  // 0 is the gallery's own
+  std::uint32_t beta = 0;                         // 0 is the gallery's own
+  std::optional<std::int32_t> gallery_threshold;  // holds instead if it is stricter
 
   std::optional<std::size_t> other_beta() const {
     return beta == 0 ? std::nullopt : std::optional<std::size_t>(beta);
   }
 };
+
+// Of the key server's settings, or the gallery's. Empty if they have none for that search.
+std::optional<std::int32_t> threshold_for(const GallerySettings& settings, const Search& search);
 
 // A hash of the key and the encoding.
 std::string settings_tag(const GallerySettings& settings);

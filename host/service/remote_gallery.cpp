@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "faceveil/service.hpp"
 #include "faceveil/templates.hpp"
@@ -9,6 +10,7 @@
 #include "host/gallery/plain.hpp"
 #include "host/gallery/requests.hpp"
 #include "host/service/client.hpp"
+#include "host/service/endorsement.hpp"
 #include "host/service/envelope.hpp"
 #include "host/service/protocol.hpp"
 #include "matching.pb.h"
@@ -33,6 +35,7 @@ class RemoteGallery final : public Gallery {
   RemoteGallery(Engine& engine, const std::string& address, const ClientOptions& options)
       : address_(address),
         timeout_(options.timeout),
+        pinned_(options.expected_key),
         channel_(address, client_identity(options), Role::GalleryServer),
         described_(call<v1::DescribeReply>(kDescribe, v1::DescribeRequest())),
         settings_(GallerySettings::parse(described_.settings())) {
@@ -104,6 +107,18 @@ class RemoteGallery final : public Gallery {
       all_or_none("ids are removed", [&] { channel_.call(kRemove, request, reply, deadline()); });
     });
     return reply.templates();
+  }
+
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
+    v1::UnlockRequest request;
+    for (const std::string& id : ids) request.add_ids(canonical_id(id));
+    for (const std::string& client : clients) {
+      if (!is_identity_name(client)) {
+        throw UnknownId(fmt::format("{:?} is no client's name, so nothing was unlocked", client));
+      }
+      request.add_clients(client);
+    }
+    call<v1::UnlockReply>(kUnlock, request);
   }
 
   std::vector<Match> verify(const Embeddings& probes, std::span<const std::string> given_ids,
@@ -206,14 +221,32 @@ class RemoteGallery final : public Gallery {
     return std::max<std::size_t>(1, std::min(kBatchBytes / each, allowed));
   }
 
+  // Anyone can name the expected key, so its holder must endorse each new envelope key.
+  std::string fetch_envelope_key() const {
+    v1::EnvelopeRequest request;
+    std::string key = call<v1::EnvelopeReply>(kEnvelope, request).key();
+    if (!pinned_) return key;
+    if (const std::lock_guard lock(endorsed_mutex_); key == endorsed_) return key;
+    const EnvelopeChallenge challenge(settings_.key);
+    request.set_challenge(challenge.ciphertext());
+    if (!challenge.endorses(key, call<v1::EnvelopeReply>(kEnvelope, request).endorsement())) {
+      throw Refused(fmt::format(
+          "{} names the key {}, but its holder does not endorse the key that faces would be sealed "
+          "to; no face was sent",
+          address_, settings_.key.fingerprint()));
+    }
+    const std::lock_guard lock(endorsed_mutex_);
+    endorsed_ = key;
+    return key;
+  }
+
   // Encodes all rows, so that a bad one stops the call before anything is sent; then calls
   // send(first, end, ciphertexts) for each batch. Progress is told only while it can still cancel.
   template <class Send>
   void in_batches(const Encoding& encoding, const Embeddings& rows, std::size_t batch,
                   const GalleryProgress& progress, Send send) const {
     const host::PlainRows plain(encoding, rows);
-    const std::string envelope_key =
-        encryptor_ ? "" : call<v1::EnvelopeReply>(kEnvelope, v1::EnvelopeRequest()).key();
+    const std::string envelope_key = encryptor_ ? "" : fetch_envelope_key();
     for (std::size_t first = 0; first < rows.rows(); first += batch) {
       if (progress) progress(first, rows.rows());
       const std::size_t count = std::min(batch, rows.rows() - first);
@@ -226,6 +259,9 @@ class RemoteGallery final : public Gallery {
 
   std::string address_;
   std::chrono::seconds timeout_;
+  bool pinned_;
+  mutable std::mutex endorsed_mutex_;
+  mutable std::optional<std::string> endorsed_;
   Channel channel_;
   v1::DescribeReply described_;
   GallerySettings settings_;

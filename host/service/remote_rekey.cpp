@@ -15,7 +15,7 @@ void rekey_with_key_server(Engine& engine, const std::filesystem::path& gallery,
   host::require_consistent({new_key, settings.encoding});
   const host::idface::Cipher cipher(engine, settings.key, settings.encoding.dim(),
                                     settings.encoding.alpha());
-  const KeyClient keys(key_server, client_identity(options), settings, /*for_clients=*/false);
+  const KeyClient keys(key_server, client_identity(options), settings);
   const auto holder = [&](const host::idface::Slots& kept,
                           std::span<host::idface::Ciphertext> masked) {
     translated(key_server,

@@ -23,6 +23,8 @@
 #include <mutex>
 #include <stop_token>
 
+#include "host/service/listener.hpp"
+
 namespace faceveil::service {
 namespace {
 
@@ -32,8 +34,8 @@ using ServerStream = grpc::ServerReaderWriter<Message, Message>;
 constexpr int kMaxThreads = 1024;  // of a server; a call beyond them is refused
 constexpr int kIdleThreads = 64;
 
-// The host of HOST:PORT, where an IPv6 address stands in brackets.
-std::string host_of(const std::string& address) {
+// HOST:PORT, where an IPv6 address stands in brackets.
+std::pair<std::string, std::uint16_t> split_address(const std::string& address) {
   const std::size_t colon = address.rfind(':');
   std::string host = address.substr(0, colon);
   const bool bracketed = host.starts_with('[') && host.ends_with(']');
@@ -45,7 +47,7 @@ std::string host_of(const std::string& address) {
     throw UsageError(
         fmt::format("'{}' is not an address; write HOST:PORT, as in 127.0.0.1:7450", address));
   }
-  return host;
+  return {host, port};
 }
 
 bool is_ip_address(const std::string& host) {
@@ -100,9 +102,11 @@ class ServerCall final : public Call {
 
 class HandlerService final : public grpc::Service {
  public:
-  explicit HandlerService(Handlers handlers) : handlers_(std::move(handlers)) {
+  HandlerService(Handlers handlers, Listener& listener) : handlers_(std::move(handlers)) {
     for (const auto& entry : handlers_) {
-      const auto run = [&entry](Service*, grpc::ServerContext* context, ServerStream* stream) {
+      const auto run = [&entry, &listener](Service*, grpc::ServerContext* context,
+                                           ServerStream* stream) {
+        const Listener::CallInFlight in_flight(listener, context->peer());
         try {
           ServerCall call(*context, *stream);
           entry.second(call);
@@ -190,22 +194,30 @@ class ClientStream final : public Stream {
 }  // namespace
 
 struct RpcServer::Impl {
-  explicit Impl(Handlers handlers)
-      : service(std::make_unique<HandlerService>(std::move(handlers))) {}
+  Impl(const std::string& host, std::uint16_t port, Handlers handlers)
+      : listener(host, port),
+        service(std::make_unique<HandlerService>(std::move(handlers), listener)) {}
+  Listener listener;
   std::unique_ptr<grpc::Service> service;
   std::unique_ptr<grpc::Server> server;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor;
   std::string address;
 };
 
 RpcServer::RpcServer(const std::string& address, const Identity& identity,
-                     std::size_t max_message_bytes, Handlers handlers)
-    : impl_(std::make_unique<Impl>(std::move(handlers))) {
-  // Given a name, gRPC is content with any one of its addresses, and so would miss a port in use.
-  const std::string host = host_of(address);
+                     std::size_t max_message_bytes, Handlers handlers) {
+  const auto [host, port] = split_address(address);
   if (!is_ip_address(host)) {
     throw UsageError(fmt::format(
         "cannot listen on the name '{}'; give an address, such as 127.0.0.1 or 0.0.0.0", host));
   }
+  try {
+    impl_ = std::make_unique<Impl>(host.starts_with('[') ? host.substr(1, host.size() - 2) : host,
+                                   port, std::move(handlers));
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot listen on {}: {}", address, error.what()));
+  }
+  impl_->address = fmt::format("{}:{}", host, impl_->listener.port());
   grpc::SslServerCredentialsOptions tls(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
   tls.pem_root_certs = identity.authority;
   tls.pem_key_cert_pairs.push_back({identity.key, identity.certificate});
@@ -214,9 +226,9 @@ RpcServer::RpcServer(const std::string& address, const Identity& identity,
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
-  int port = 0;
-  builder.AddListeningPort(address, grpc::SslServerCredentials(tls), &port);
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  impl_->acceptor = builder.experimental().AddExternalConnectionAcceptor(
+      grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+      grpc::SslServerCredentials(tls));
   builder.AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, 20'000);
   // A certificate is checked when a connection is made, so none may outlive its expiry by much.
   builder.AddChannelArgument(GRPC_ARG_MAX_CONNECTION_AGE_MS, 3'600'000);
@@ -227,12 +239,13 @@ RpcServer::RpcServer(const std::string& address, const Identity& identity,
   builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
   builder.RegisterService(impl_->service.get());
   impl_->server = builder.BuildAndStart();
-  if (!impl_->server || port == 0) {
-    throw Error(fmt::format(
-        "cannot listen on {}: the port is in use or reserved, or the address is not this machine's",
-        address));
-  }
-  impl_->address = fmt::format("{}:{}", host, port);
+  if (!impl_->server) throw Error("gRPC cannot start a server with this identity");
+  impl_->listener.start([acceptor = impl_->acceptor.get()](int listener, int connection) {
+    grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters parameters;
+    parameters.listener_fd = listener;
+    parameters.fd = connection;
+    acceptor->HandleNewConnection(&parameters);
+  });
 }
 
 RpcServer::~RpcServer() { stop(std::chrono::seconds(0)); }
@@ -244,6 +257,7 @@ void RpcServer::set_health(const std::string& service, bool serving) {
 }
 
 void RpcServer::stop(std::chrono::seconds grace) {
+  impl_->listener.stop();
   impl_->server->GetHealthCheckService()->Shutdown();
   impl_->server->Shutdown(Clock::now() + grace);
 }
@@ -270,7 +284,7 @@ struct Channel::Impl {
 Channel::Channel(const std::string& address, const Identity& identity, Role server)
     : impl_(std::make_unique<Impl>()) {
   // Naming the resolver keeps a host called "unix" or "xds" from being taken for one.
-  const std::string host = host_of(address);
+  const std::string host = split_address(address).first;
   const char* resolver = !is_ip_address(host) ? "dns:///" : host[0] == '[' ? "ipv6:" : "ipv4:";
   grpc::ChannelArguments& arguments = impl_->arguments;
   arguments.SetSslTargetNameOverride(tls_name(server));

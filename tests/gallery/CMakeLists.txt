@@ -2,7 +2,8 @@ find_package(SQLite3 REQUIRED)
 
 faceveil_test(gallery_test DRIVER
   SOURCES calibration_test.cpp fit_test.cpp frozen_test.cpp gallery_test.cpp idface_files_test.cpp
-          idface_test.cpp ids_test.cpp inputs_test.cpp lfw_test.cpp store_test.cpp
+          idface_test.cpp ids_test.cpp inputs_test.cpp lfw_test.cpp rollback_test.cpp
+          store_test.cpp
   LIBRARIES faceveil::gallery fmt::fmt SQLite::SQLite3 Threads::Threads)
 
 # A program of its own, since it replaces system calls.

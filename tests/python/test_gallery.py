@@ -181,6 +181,13 @@ def test_a_client_of_the_servers_gets_the_files_answers(tmp_path, scheme):
         with pytest.raises(fv.Refused, match="role"):
             fv.Gallery.connect(address, tmp_path / "certs/verifier").ids()
 
+        door = fv.Gallery.connect(address, tmp_path / "certs/verifier")
+        for manager in (client, gallery):
+            with pytest.raises(fv.Error, match="5 times in a row"):
+                door.verify(faces(9)[3:], ["0"] * 6)
+            manager.unlock(["0"], clients=["verifier"])
+            assert door.verify(faces(1), ["0"])[0].match
+
 
 def test_a_signal_that_comes_too_late_says_so(tmp_path):
     key, gallery = make(tmp_path / "g", "idface")

@@ -70,19 +70,20 @@ TEST_F(Access, NeedsACertificateFromTheSameAuthority) {
 
 TEST_F(Access, GoesByRole) {
   start();
-  const std::map<Role, Words> allowed = {{Role::Verify, {kDescribe, kCount, kVerify}},
-                                         {Role::Identify, {kDescribe, kCount, kIdentify}},
-                                         {Role::Enroll, {kDescribe, kCount, kEnroll}},
-                                         {Role::Manage, {kDescribe, kCount, kList, kRemove}},
-                                         {Role::GalleryServer, {kDecide, kRank}},
-                                         {Role::KeyServer, {}}};
+  const std::map<Role, Words> allowed = {
+      {Role::Verify, {kDescribe, kCount, kVerify}},
+      {Role::Identify, {kDescribe, kCount, kIdentify}},
+      {Role::Enroll, {kDescribe, kCount, kEnroll}},
+      {Role::Manage, {kDescribe, kCount, kList, kRemove, kUnlock}},
+      {Role::GalleryServer, {kDecide, kRank, kEndorse}},
+      {Role::KeyServer, {}}};
   for (const auto& [role, methods] : allowed) {
     const std::string holder = "only-" + std::string(name(role));
     issue_identity(d.dir / "certs", holder, {role});
     const auto gallery = d.channel(holder), keys = d.channel(holder, Role::KeyServer);
-    for (const char* method :
-         {kDescribe, kCount, kVerify, kIdentify, kEnroll, kList, kRemove, kDecide, kRank}) {
-      const Channel& channel = method == kDecide || method == kRank ? *keys : *gallery;
+    for (const char* method : {kDescribe, kCount, kVerify, kIdentify, kEnroll, kList, kRemove,
+                               kUnlock, kDecide, kRank, kEndorse}) {
+      const Channel& channel = std::string_view(method).find(kKeysService) == 1 ? *keys : *gallery;
       EXPECT_EQ(failure_of(channel, method, v1::ListRequest()) != Code::PermissionDenied,
                 std::ranges::count(methods, method) == 1)
           << holder << " " << method;

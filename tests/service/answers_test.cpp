@@ -28,9 +28,7 @@ std::vector<Json> events(const std::string& log, const std::string& event) {
 }
 
 using AnswersUnder = testing::TestWithParam<GalleryScheme>;
-INSTANTIATE_TEST_SUITE_P(Schemes, AnswersUnder,
-                         testing::Values(GalleryScheme::Kyber512, GalleryScheme::IdFace),
-                         [](const auto& scheme) { return std::string(name(scheme.param)); });
+INSTANTIATE_TEST_SUITE_P(Schemes, AnswersUnder, kBothKinds, scheme_name);
 
 TEST_P(AnswersUnder, AreTheEmbeddedOnesForEveryCommand) {
   Deployment d(GetParam());
@@ -201,7 +199,7 @@ TEST(Protocol, HasEveryCallThatItsFileDeclares) {
         << method;
     ++calls;
   }
-  EXPECT_EQ(calls, 11);
+  EXPECT_EQ(calls, 13);
   EXPECT_EQ(failure_of(*gallery, service::kDecide, v1::DecideRequest()), Code::Unimplemented);
 }
 

@@ -77,6 +77,7 @@ void run(const Words& words) {
   Deployment deployment(scheme_named(word(4, "kyber512")));
   const Faces people = Faces::people(0, kPeople);
   deployment.embedded()->enroll(people.rows(), people.ids, {});
+  issue_identity(deployment.dir / "certs", "audit", {Role::Verify, Role::Bulk});
   deployment.start({"--rate", "0", "--log", "gallery.log"});
 
   std::mt19937 random(1);
@@ -85,7 +86,7 @@ void run(const Words& words) {
   for (auto& own : requests) {
     do own.push_back(make_request(deployment, probes, random));
     while (own.size() * clients * probes < kPeople / 2);
-    drive(*channels.emplace_back(deployment.channel("verifier")), own, {});  // to connect
+    drive(*channels.emplace_back(deployment.channel("audit")), own, {});  // to connect
   }
 
   const auto cpu = [&] {

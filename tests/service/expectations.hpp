@@ -33,6 +33,18 @@ inline std::optional<Code> failure_of(const service::Channel& channel, const cha
   }
 }
 
+// For a suite that runs under both kinds of gallery.
+inline const auto kBothKinds = testing::Values(GalleryScheme::Kyber512, GalleryScheme::IdFace);
+inline std::string scheme_name(const testing::TestParamInfo<GalleryScheme>& scheme) {
+  return std::string(name(scheme.param));
+}
+
+inline std::size_t occurrences(const std::string& text, const std::string& part) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != std::string::npos; ++at) ++count;
+  return count;
+}
+
 inline void enroll(Gallery& gallery, const Faces& faces) {
   gallery.enroll(faces.rows(), faces.ids, {});
 }

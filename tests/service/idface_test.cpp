@@ -1,8 +1,10 @@
 // What the servers do under idface alone.
+#include <atomic>
 #include <csignal>
 #include <random>
 
 #include "faceveil/calibration.hpp"
+#include "host/service/endorsement.hpp"
 #include "host/service/envelope.hpp"
 #include "host/service/protocol.hpp"
 #include "tests/service/expectations.hpp"
@@ -114,6 +116,86 @@ TEST(ServedIdFace, TheKeyServerMovesAGalleryOnlyToItsNextKey) {
   EXPECT_THROW(d.embedded(), Refused);
   d.key = next;
   EXPECT_EQ(verify(*d.embedded(), people), "111");
+}
+
+// It has a gallery server's certificate, names the right key, and asks the real server for the
+// rest.
+TEST(ServedIdFace, AnExpectedKeyPinsTheKeyThatRowsAreSealedTo) {
+  Deployment d(kIdFace);
+  d.start();
+  d.write("one", Faces().add(0));
+  const auto real = d.channel("verifier");
+  const service::EnvelopeOpener own;
+  std::atomic<int> opened = 0;
+  const service::RpcServer impostor(
+      "127.0.0.1:0", service::load_identity(d.tls("gallery-server")), 1 << 20,
+      {{service::kDescribe,
+        [&](service::Call& call) {
+          v1::DescribeReply reply;
+          real->call(service::kDescribe, v1::DescribeRequest(), reply, soon());
+          call.reply(reply);
+        }},
+       {service::kEnvelope,
+        [&](service::Call& call) {
+          v1::EnvelopeRequest request;
+          call.read(request);
+          v1::EnvelopeReply reply;
+          real->call(service::kEnvelope, request, reply, soon());
+          reply.set_key(std::string(service::as_text(own.public_key())));
+          call.reply(reply);
+        }},
+       {service::kVerify, [&](service::Call& call) {
+          v1::VerifyRequest request;
+          call.read(request);
+          opened += own.open(request.probes()).empty() ? 0 : 1;
+          throw service::CallError(Code::Internal, "thank you");
+        }}});
+  Words command = {"verify", impostor.address(), "one.csv", "--id", "p0", "--tls", "certs/admin"};
+  EXPECT_THAT(d.run(command), FailsWith(1, "thank you"));
+  EXPECT_EQ(opened, 1);
+  command.insert(command.end(), {"-r", "main.pub"});
+  EXPECT_THAT(d.run(command), FailsWith(3, "no face was sent"));
+  EXPECT_EQ(opened, 1);
+}
+
+TEST(ServedIdFace, AClientHasEachNewEnvelopeKeyEndorsedOnce) {
+  Deployment d(kIdFace);
+  d.start();
+  const auto client = d.client();
+  enroll(*client, Faces().add(0));
+  EXPECT_EQ(verify(*client, Faces().add(0)), "1");
+  d.gallery->end(SIGKILL);
+  d.start_gallery();
+  ASSERT_TRUE(eventually([&] {
+    try {
+      return verify(*client, Faces().add(0)) == "1";
+    } catch (const Error&) {
+      return false;  // it finds its old connection closed
+    }
+  }));
+  EXPECT_EQ(occurrences(d.keys->out(), R"("event":"endorse")"), 2);
+}
+
+// An altered challenge still decrypts to its secret. If its answer showed that, any client could
+// measure the noise, and from that find the secret key.
+TEST(Endorsement, OfAnAlteredChallengeShowsNothingOfItsDecryption) {
+  const auto key = GallerySecretKey::generate(kIdFace);
+  host::SecretDigest zeros{};
+  const std::string trivial(sizeof(kernels::idface::Ciphertext), '\0');
+  EXPECT_NE(service::endorse(key, trivial, "key"),
+            service::as_text(
+                host::hash<host::Digest>({host::domain("fv endorse"), zeros,
+                                          service::as_bytes(trivial), service::as_bytes("key")})));
+
+  const service::EnvelopeChallenge challenge(key.public_key());
+  const auto answer = [&](const GallerySecretKey& holder) {
+    return service::endorse(holder, challenge.ciphertext(), "key");
+  };
+  EXPECT_TRUE(challenge.endorses("key", answer(key)));
+  EXPECT_FALSE(challenge.endorses("other", answer(key)));
+  EXPECT_FALSE(challenge.endorses("key", answer(GallerySecretKey::generate(kIdFace))));
+  EXPECT_FALSE(challenge.endorses("key", ""));
+  EXPECT_THROW(service::endorse(key, "short", "key"), service::CallError);
 }
 
 // A template with more values than alpha could wrap round, or match everyone.

@@ -107,6 +107,9 @@ class Gallery {
                       const GalleryProgress& progress) = 0;
   // Erases the ids, and returns how many templates they had. If one is unknown, nothing is erased.
   virtual std::uint64_t remove(std::span<const std::string> ids) = 0;
+  // Forgets the failed attempts that the gallery's server has counted against these ids and these
+  // of its clients. If one is unknown it throws UnknownId, and forgets nothing.
+  virtual void unlock(std::span<const std::string> ids, std::span<const std::string> clients) = 0;
 
   // With no threshold anywhere, both throw UsageError; or, asked for scores, they match nobody.
   // One result for each probe, against the id that it claims. Throws UnknownId.

@@ -19,8 +19,9 @@ namespace faceveil {
 // minute for them. A change is all or nothing, and is on the disk when its call returns.
 //
 // Ids go through canonical_id. Ciphertexts lie end to end, settings().ciphertext_bytes() each.
-// Every call throws Refused if what it reads is damaged, or if the file has been replaced or
-// given another key since it was opened; and Error for bad input or a failure of the disk.
+// Every call throws Refused if what it reads is damaged, if the file has been replaced or given
+// another key since it was opened, or if it is a backup with people who were removed since, whom
+// only `remove` may then name; and Error for bad input or a failure of the disk.
 class GalleryStore {
  public:
   explicit GalleryStore(const std::filesystem::path& path);
@@ -30,6 +31,8 @@ class GalleryStore {
 
   // As they were when it was opened.
   const GallerySettings& settings() const;
+  // As they are now, with whatever thresholds and model any program has set since.
+  std::shared_ptr<const GallerySettings> current_settings() const;
   GallerySize size() const;
   std::vector<Enrolled> list() const;
   // Up to `most` different ids, spread over the first 2,048 slots that are in use.
@@ -57,6 +60,8 @@ class GalleryStore {
   // Erases the ids and their templates from the file's bytes, and returns how many templates they
   // had. Throws UnknownId, and erases nothing, if one is not enrolled.
   std::uint64_t remove(std::span<const std::string> ids);
+  // As Gallery::unlock.
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients);
 
   // These three show in settings() only once the file is opened again.
   // Throws Error if the gallery has another model already.

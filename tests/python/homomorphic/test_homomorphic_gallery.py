@@ -172,6 +172,16 @@ def test_removal_leaves_no_byte(gallery, path, photos):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_removal_leaves_no_byte_in_a_write_ahead_log(gallery, path, settings, photos):
+    with closing(sqlite3.connect(path)) as tool:
+        tool.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM templates")
+        gallery.enroll(photos[0, 3:4], ["Forget Me"])
+        gallery.remove(["Forget Me"])
+        assert not any(b"Forget Me" in file.read_bytes() for file in path.parent.iterdir())
+        with pytest.raises(faceveil.Error, match="-wal"):
+            homomorphic.Gallery.create(path, settings, overwrite=True)
+
+
 def test_files_that_are_not_this_gallery(gallery, path, key, other_key, settings, photos):
     with pytest.raises(faceveil.Error, match="exists"):
         homomorphic.Gallery.create(path, settings)

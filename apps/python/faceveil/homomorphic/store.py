@@ -48,9 +48,10 @@ class Store:
 
     @staticmethod
     def create(path: files.PathLike, settings: Settings, *, overwrite: bool) -> None:
-        # SQLite would play an old gallery's journal back into the new one.
-        if os.path.lexists(journal := f"{os.fspath(path)}-journal"):
-            raise Error(f"{journal} shows an unfinished change; open that gallery first")
+        # SQLite would play an old gallery's journal or log back into the new one.
+        for suffix in ("-journal", "-wal"):
+            if os.path.lexists(journal := os.fspath(path) + suffix):
+                raise Error(f"{journal} shows an unfinished change; open that gallery first")
         with files.create(Path(path), overwrite=overwrite) as draft:
             try:
                 with closing(sqlite3.connect(draft)) as database, database:
@@ -85,6 +86,9 @@ class Store:
             try:
                 with self._connect() as database:
                     database.execute("VACUUM")
+                    # If some tool has put the file in WAL mode, both it and its log have them yet.
+                    if database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                        raise Error(f"another program is still reading {self._path}")
             except Error as error:
                 raise Error(f"the ids are removed, but traces may remain: {error}") from error
         return erased

@@ -13,15 +13,16 @@ enum class Role {
   Verify,         // checks probes against claimed ids
   Identify,       // searches the whole gallery
   Enroll,         // enrols ids that are not in the gallery yet
-  Manage,         // lists and removes ids; with Enroll, adds templates to an id that exists
+  Manage,         // lists, removes and unlocks; with Enroll, adds templates to a known id
   GalleryServer,  // serves clients, and calls the key server
   KeyServer,
+  Bulk,  // with Verify or Identify: has no budget of failed attempts, as Manage has none
 };
 
-inline constexpr Role kRoles[] = {Role::Verify, Role::Identify,      Role::Enroll,
-                                  Role::Manage, Role::GalleryServer, Role::KeyServer};
+inline constexpr Role kRoles[] = {Role::Verify, Role::Identify,      Role::Enroll,   Role::Manage,
+                                  Role::Bulk,   Role::GalleryServer, Role::KeyServer};
 
-// "verify", "identify", "enroll", "manage", "gallery-server" or "key-server".
+// "verify", "identify", "enroll", "manage", "bulk", "gallery-server" or "key-server".
 std::string_view name(Role role);
 
 inline constexpr int kCertificateDays = 730;

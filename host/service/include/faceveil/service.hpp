@@ -29,6 +29,8 @@ struct ServerOptions {
   std::optional<GalleryPublicKey> next_key;
 };
 
+inline constexpr int kMostFailures = 1'000'000'000;
+
 struct GalleryLimits {
   std::uint64_t probes_per_minute = 10'000;  // for each client; 0 means no limit
   std::uint64_t calls_per_client = 128;      // at one time
@@ -36,6 +38,11 @@ struct GalleryLimits {
   std::uint64_t enrolment_bytes = 512'000'000;  // of all enrolments under way
   std::uint64_t templates_per_id = 1000;
   std::uint64_t top = 10;
+  // Budgets of failed attempts, from 1 to kMostFailures. An id's comes back evenly in 100 days, and
+  // a client's in one.
+  std::uint64_t id_failures = 100;
+  std::uint64_t client_failures = 300;  // of verify
+  std::uint64_t client_misses = 100;    // of identify
 };
 
 // Serves on its own threads from the moment that it is made. Destroying it cuts the calls in
@@ -51,20 +58,22 @@ class Server {
 };
 
 // Both throw Refused for an identity that is not that server's, and Error if the port is in use.
-// The key server need not be up yet.
+// The key server need not be up yet. The gallery's folder must be writable.
 std::unique_ptr<Server> start_gallery_server(Engine& engine, const std::filesystem::path& gallery,
                                              const std::string& key_server,
                                              const ServerOptions& options,
                                              const GalleryLimits& limits = {});
-// Decides by the thresholds in `settings`, for that gallery alone. Throws Refused if `key` is not
-// theirs, and UsageError if they have no threshold.
+// Decides for the gallery of `settings` alone: by their thresholds, or by those that the gallery
+// has at the time if these are stricter. Throws Refused if `key` is not theirs, and UsageError if
+// they have no threshold.
 std::unique_ptr<Server> start_key_server(Engine& engine, const GallerySecretKey& key,
                                          const GallerySettings& settings,
                                          const ServerOptions& options);
 
 struct ClientOptions {
   std::filesystem::path tls;  // the folder of the client's identity
-  // Without it, the client encrypts to whichever key the gallery server names.
+  // Without it, the client encrypts to whichever key the gallery server names. Under idface, rows
+  // are sealed only to an envelope key that the holder of this one endorses.
   std::optional<GalleryPublicKey> expected_key;
   std::chrono::seconds timeout{120};  // for each call
 };
