@@ -13,18 +13,24 @@ add_library(faceveil_video STATIC
   av/ffmpeg.cpp
   av/hardware.cpp
   av/input.cpp
+  av/mp4_index.cpp
+  av/mp4_stream.cpp
   av/muxer.cpp
   av/priming.cpp
   av/soundtrack.cpp
+  av/spool.cpp
   av/still.cpp
   av/subtitles.cpp
+  av/url.cpp
   detect/cascade_file.cpp
+  detect/either_order.cpp
   detect/face_finder.cpp
   detect/face_search.cpp
   detect/given_regions.cpp
   detect/haar_search.cpp
   detect/opencv_search.cpp
   detect/scene.cpp
+  detect/tiling.cpp
   detect/yunet.cpp
   detect/yunet_search.cpp
   detect/zones.cpp
@@ -63,6 +69,7 @@ add_library(faceveil_video STATIC
   restore/decrypt.cpp
   restore/destination.cpp
   restore/inspect.cpp
+  restore/mask_check.cpp
   restore/pairing.cpp
   restore/recording_file.cpp
   restore/restorer.cpp
@@ -86,4 +93,4 @@ target_include_directories(faceveil_video PUBLIC
 target_link_libraries(faceveil_video
                       PUBLIC faceveil::core
                       PRIVATE fmt::fmt Threads::Threads PkgConfig::FACEVEIL_FFMPEG faceveil_opencv
-                              CURL::libcurl PkgConfig::FACEVEIL_UTF8PROC)
+                              CURL::libcurl OpenSSL::Crypto PkgConfig::FACEVEIL_UTF8PROC)

@@ -24,6 +24,7 @@ struct Frame {
   std::int64_t time = 0, duration = 0;  // in the reader's time base
   bool follows_gap = false;             // in a live input, so it may not resemble the frame before
   bool last = false;
+  bool may_be_bgr = false;  // though the picture is marked as RGB
   std::vector<Face> faces;
 
   Size upright_size() const { return orientation.upright(size_of(*picture)); }

@@ -22,7 +22,8 @@ namespace {
 using Channels = FrameShape::Channels;
 
 // In the order of Channels.
-constexpr AVPixelFormat kFormats[] = {AV_PIX_FMT_GRAY8, AV_PIX_FMT_RGB24, AV_PIX_FMT_BGR24};
+constexpr AVPixelFormat kFormats[] = {AV_PIX_FMT_GRAY8, AV_PIX_FMT_RGB24, AV_PIX_FMT_BGR24,
+                                      AV_PIX_FMT_RGB24};
 
 av::Picture to_picture(FrameShape shape, std::span<const std::uint8_t> pixels) {
   if (std::min(shape.width, shape.height) == 0 ||
@@ -51,7 +52,8 @@ class FrameEncryptor::Impl {
         observer_(observer),
         sealer_(engine, recipients),
         finder_(make_face_finder(engine, choose_detector(options.detection, observer),
-                                 options.detection, {.tick = 1 / options.frames_per_second})) {}
+                                 options.detection, {.tick = 1 / options.frames_per_second},
+                                 observer)) {}
 
   std::vector<ConcealedFrame> add(FrameShape shape, std::span<const std::uint8_t> pixels,
                                   std::span<const Rect> conceal, bool last) {
@@ -60,13 +62,15 @@ class FrameEncryptor::Impl {
                 .index = count_,
                 .time = static_cast<std::int64_t>(count_),
                 .duration = 1,
-                .last = last};
+                .last = last,
+                .may_be_bgr = shape.channels == Channels::RgbOrBgr};
     check_zones(options_.detection.keep, frame.upright_size(), "keep");
     waiting_.push_back({shape, FixedZones({conceal.begin(), conceal.end()}).in(frame)});
     if (waiting_.back().conceal.size() < conceal.size() && !std::exchange(told_of_box_, true)) {
-      warn(observer_, fmt::format("a box of frame {} lies wholly outside it; boxes are x, y, width "
-                                  "and height, in pixels",
-                                  count_));
+      warn(
+          observer_,
+          fmt::format("a box of frame {} lies wholly outside it; check the boxes' format and scale",
+                      count_));
     }
     ++count_;
     ended_ = true;

@@ -1,6 +1,7 @@
 // The options for photos.
 #include <filesystem>
 
+#include "apps/common/console.hpp"
 #include "apps/match/command_line.hpp"
 #include "apps/match/options.hpp"
 #include "apps/match/photo_seam.hpp"
@@ -34,6 +35,7 @@ void add_photo_options(CLI::App& command, Request& request) {
   const auto photos = std::make_shared<PhotoRequest>();
   command.preparse_callback([&request, photos](std::size_t) { request.photos = photos; });
   PhotoOptions& options = photos->options;
+  options.warn = print_warning;
   const std::string name = command.get_name();
   photos->wanted = name == "embed";
   std::vector<CLI::Option*> added = {
@@ -43,7 +45,7 @@ void add_photo_options(CLI::App& command, Request& request) {
                "What it expects: sface, arcface, facenet, or settings such as "
                "crop=aligned,size=112,order=rgb,mean=127.5,std=128"),
       add_text(command, "--detector-model", options.detector, "FILE",
-               "The YuNet that finds faces (default: from 'faceveil models --download')"),
+               "The YuNet that finds faces (default: the hub's, fetched at first use)"),
       command.add_flag("--largest-face", options.largest_face,
                        "Of a photo with several faces, take the largest"),
       command.add_flag("--skip-unusable", photos->skip_unusable,

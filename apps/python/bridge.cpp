@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/text/printable.hpp"
+
 namespace faceveil::python {
 namespace {
 
@@ -34,8 +36,7 @@ nb::object python_type(const char* name) {
 
 void log(const char* level, const std::string& text) {
   const nb::gil_scoped_acquire gil;
-  const nb::object message =
-      nb::bytes(text.data(), text.size()).attr("decode")("errors"_a = "replace");
+  const std::string message = host::printable(text);
   nb::module_::import_("logging").attr("getLogger")("faceveil").attr(level)("%s", message);
 }
 
@@ -72,12 +73,22 @@ std::vector<Rect> covering(std::span<const Box> boxes) {
   return rects;
 }
 
+std::vector<Zone> zones(std::span<const Box> boxes) {
+  for (const auto& [x, y, width, height] : boxes) {
+    if (std::max({std::abs(x), std::abs(y), width, height}) > 1.5) continue;
+    throw UsageError(
+        fmt::format("the zone ({}, {}, {}, {}) looks like shares of the picture; give pixels", x, y,
+                    width, height));
+  }
+  return covering(boxes);
+}
+
 DetectionOptions detection_options(std::string_view detector, const std::optional<Path>& model,
                                    std::optional<int> min_face, std::span<const Box> keep) {
   constexpr Detector kAll[] = {Detector::Auto, Detector::Haar, Detector::OpenCv, Detector::YuNet,
                                Detector::None};
   return {named<Detector>("detector", detector, kAll), model.value_or(Path()), min_face.value_or(0),
-          covering(keep)};
+          zones(keep)};
 }
 
 Mask mask_named(std::string_view name) {

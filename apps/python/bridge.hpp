@@ -70,6 +70,8 @@ std::vector<Key> keys_in(nb::handle keys, std::string_view expected) {
 // x, y, width and height. A detector's may have fractions, and start outside the picture.
 using Box = std::array<double, 4>;
 std::vector<Rect> covering(std::span<const Box> boxes);
+// The same, but refuses what looks like shares of the picture.
+std::vector<Zone> zones(std::span<const Box> boxes);
 
 DetectionOptions detection_options(std::string_view detector, const std::optional<Path>& model,
                                    std::optional<int> min_face, std::span<const Box> keep);

@@ -9,14 +9,15 @@ namespace {
 using Pixels = nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>;
 using Channels = FrameShape::Channels;
 
-FrameShape shape_of(const Pixels& frame, bool bgr) {
+FrameShape shape_of(const Pixels& frame, Channels colour = Channels::RgbOrBgr) {
   if (frame.ndim() != 2 && (frame.ndim() != 3 || frame.shape(2) != 3)) {
-    throw Error("a frame must have the shape (height, width) or (height, width, 3)");
+    throw Error(
+        "a frame must have the shape (height, width) or (height, width, 3), with its channels "
+        "last");
   }
   const auto side = [&](std::size_t axis) {
     return static_cast<std::uint32_t>(std::min<std::size_t>(frame.shape(axis), UINT32_MAX));
   };
-  const Channels colour = bgr ? Channels::Bgr : Channels::Rgb;
   return {side(1), side(0), frame.ndim() == 2 ? Channels::Grey : colour};
 }
 
@@ -25,12 +26,19 @@ auto to_array(FrameShape shape, std::vector<std::uint8_t> pixels) {
   return to_numpy(std::move(pixels), {sides, shape.channels == Channels::Grey ? 2U : 3U});
 }
 
+Channels channels_named(std::optional<std::string_view> name) {
+  constexpr Channels kOrders[] = {Channels::Rgb, Channels::Bgr};
+  constexpr std::string_view kNames[] = {"rgb", "bgr"};
+  return name ? named<Channels>("channels", *name, kOrders, kNames) : Channels::RgbOrBgr;
+}
+
 class Encryptor {
  public:
-  Encryptor(nb::handle recipients, bool bgr, double fps, std::string_view detector,
-            const std::optional<Path>& model, std::optional<int> min_face,
-            const std::vector<Box>& keep, std::string_view mask, SharedEngine engine)
-      : engine_(or_default(std::move(engine))), bgr_(bgr) {
+  Encryptor(nb::handle recipients, std::optional<std::string_view> channels, double fps,
+            std::string_view detector, const std::optional<Path>& model,
+            std::optional<int> min_face, const std::vector<Box>& keep, std::string_view mask,
+            SharedEngine engine)
+      : engine_(or_default(std::move(engine))), channels_(channels_named(channels)) {
     const auto keys = keys_in<PublicKey>(recipients, "PublicKey");
     const FrameOptions options = {detection_options(detector, model, min_face, keep),
                                   mask_named(mask), fps};
@@ -42,8 +50,8 @@ class Encryptor {
     std::vector<ConcealedFrame> ready;
     {
       const Unlocked unlocked;
-      ready =
-          frames_->add(shape_of(frame, bgr_), {frame.data(), frame.size()}, covering(boxes), last);
+      ready = frames_->add(shape_of(frame, channels_), {frame.data(), frame.size()},
+                           covering(boxes), last);
     }
     nb::list all;
     for (auto& [shape, pixels, packet] : ready) {
@@ -55,7 +63,7 @@ class Encryptor {
 
  private:
   SharedEngine engine_;
-  bool bgr_;
+  Channels channels_;
   std::optional<FrameEncryptor> frames_;
 };
 
@@ -66,7 +74,7 @@ class Decryptor {
         frames_(*engine_, keys_in<SecretKey>(keys, "SecretKey")) {}
 
   auto restore(const Pixels& frame, const nb::bytes& packet) {
-    const FrameShape shape = shape_of(frame, false);
+    const FrameShape shape = shape_of(frame);
     const std::span sealed(static_cast<const std::uint8_t*>(packet.data()), packet.size());
     std::vector pixels(frame.data(), frame.data() + frame.size());
     {
@@ -87,10 +95,11 @@ class Decryptor {
 
 void bind_frames(nb::module_& module) {
   nb::class_<Encryptor>(module, "_FrameEncryptor")
-      .def(nb::init<nb::handle, bool, double, std::string_view, const std::optional<Path>&,
-                    std::optional<int>, const std::vector<Box>&, std::string_view, SharedEngine>(),
-           "recipients"_a, "bgr"_a, "fps"_a, "detector"_a, "model"_a.none(), "min_face"_a.none(),
-           "keep"_a, "mask"_a, "engine"_a.none())
+      .def(nb::init<nb::handle, std::optional<std::string_view>, double, std::string_view,
+                    const std::optional<Path>&, std::optional<int>, const std::vector<Box>&,
+                    std::string_view, SharedEngine>(),
+           "recipients"_a, "channels"_a.none(), "fps"_a, "detector"_a, "model"_a.none(),
+           "min_face"_a.none(), "keep"_a, "mask"_a, "engine"_a.none())
       .def("add", &Encryptor::add, "frame"_a.noconvert(), "boxes"_a, "last"_a);
   nb::class_<Decryptor>(module, "_FrameDecryptor")
       .def(nb::init<nb::handle, SharedEngine>(), "keys"_a, "engine"_a.none())

@@ -1,6 +1,7 @@
 // faceveil._core: its engine and its exceptions. faceveil/_core.pyi has the types of all of it.
 #include "apps/python/bridge.hpp"
 #include "faceveil/gallery.hpp"
+#include "host/text/printable.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -49,6 +50,9 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // typing's caches, and daemon threads, outlive the module
   nb::register_exception_translator(translate);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&Unlocked::wait_for_all));
+  module.def("_printable", [](const nb::bytes& text) {
+    return faceveil::host::printable({text.c_str(), text.size()});
+  });
   bind_engine(module);
   bind_keys(module);
   bind_video(module);

@@ -56,7 +56,7 @@ EncryptOptions concealing(DetectionOptions detection, const std::vector<Box>& co
                           std::string_view mask, const Text& faces, EncoderOptions encoding) {
   constexpr FaceCoding kCodings[] = {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy};
   EncryptOptions options = {.detection = std::move(detection),
-                            .conceal = covering(conceal),
+                            .conceal = zones(conceal),
                             .mask = mask_named(mask),
                             .encoding = std::move(encoding)};
   if (faces) options.faces = named<FaceCoding>("faces", *faces, kCodings);
@@ -85,11 +85,13 @@ nb::object encrypt(const Path& input, const Path& output, nb::handle recipients,
                    const std::vector<Box>& conceal, const std::vector<Box>& keep,
                    std::string_view mask, const Text& faces, bool lossless, const Text& encoder,
                    Number crf, const Text& preset, Number duration, Number segment,
-                   nb::handle progress, SharedEngine engine) {
+                   const std::optional<Path>& certificate, bool insecure, nb::handle progress,
+                   SharedEngine engine) {
   const auto keys = keys_in<PublicKey>(recipients, "PublicKey");
   EncryptOptions options =
       concealing(detection_options(detector, model, min_face, keep), conceal, mask, faces,
                  {lossless, encoder.value_or(""), crf, preset.value_or("")});
+  options.input = {.certificate = certificate.value_or(Path()), .insecure = insecure};
   options.duration_seconds = duration;
   options.segment_seconds = segment;
   return record(input, {output, overwrite}, keys, std::move(options), regions, progress,
@@ -231,7 +233,8 @@ void bind_video(nb::module_& module) {
       "overwrite"_a = false, "detector"_a = "auto", "model"_a = none, "min_face"_a = none,
       "regions"_a = none, "conceal"_a = nb::tuple(), "keep"_a = nb::tuple(), "mask"_a = "solid",
       "faces"_a = none, "lossless"_a = false, "encoder"_a = none, "crf"_a = none, "preset"_a = none,
-      "duration"_a = none, "segment"_a = none, "progress"_a = none, "engine"_a = none,
+      "duration"_a = none, "segment"_a = none, "certificate"_a = none, "insecure"_a = false,
+      "progress"_a = none, "engine"_a = none,
       "Writes an MP4 file that shows the input with its faces masked, and holds them sealed.");
   module.def("decrypt_video", decrypt, "input"_a, "output"_a, "keys"_a, nb::kw_only(),
              "overwrite"_a = false, "tracks"_a = nb::tuple(), "lossless"_a = false,

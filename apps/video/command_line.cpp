@@ -7,6 +7,7 @@
 #include <limits>
 #include <map>
 
+#include "apps/common/console.hpp"
 #include "faceveil/error.hpp"
 
 namespace faceveil::cli {
@@ -115,6 +116,17 @@ void add_live(CLI::App& command, Request& request) {
             .add_option("--timeout", options.input.timeout_seconds,
                         "A camera or URL that is silent for so long has dropped (default: 10)")
             ->type_name("SECONDS"),
+        command
+            .add_option_function<std::string>(
+                "--certificate",
+                [&options](const std::string& path) { options.input.certificate = path; },
+                "Trust this certificate, the server's own or its issuer's")
+            ->check(CLI::ExistingFile.description(""))
+            ->type_name("FILE.pem"),
+        command
+            .add_flag("--insecure", options.input.insecure,
+                      "Accept any server, though it may then get the password")
+            ->excludes("--certificate"),
         command.add_option("--input-format", options.input.format, "FFmpeg's demuxer or device")
             ->type_name("NAME"),
         command
@@ -145,7 +157,7 @@ void add_detection(CLI::App& command, DetectionOptions& detection) {
     detectors.emplace(name(detector), detector);
   }
   add_choice(command, "--detector", detection.detector, detectors,
-             "How faces are found (default: auto, which is yunet once it is downloaded)");
+             "How faces are found (default: yunet, which is downloaded at first use)");
   command
       .add_option_function<std::string>(
           "--model", [&detection](const std::string& path) { detection.model = path; },
@@ -154,7 +166,7 @@ void add_detection(CLI::App& command, DetectionOptions& detection) {
       ->type_name("FILE");
   command
       .add_option("--min-face", detection.min_face,
-                  "The smallest face (default: 24, or 1/30 of the shorter side if larger)")
+                  "The width of the smallest face (default: 12); larger is faster")
       ->check(CLI::Range(8, static_cast<int>(kMaxPictureSide)).description(""))
       ->type_name("PIXELS");
 }
@@ -204,6 +216,7 @@ void add_person(CLI::App& command, Request& request) {
                             ->type_name("PHOTO")
                             ->group(kGroup);
   PhotoOptions& options = request.photos;
+  options.warn = print_warning;
   for (CLI::Option* option :
        {add_optional(command, "--similarity", request.similarity, "COSINE",
                      "From which a face is theirs (default: 0.5 for sface, 0.6 for facenet)"),
@@ -276,7 +289,7 @@ void add_encrypt(CLI::App& app, Request& request) {
     codings.emplace(name(coding), coding);
   }
   add_choice(command, "--faces", options.faces, codings,
-             "How faces are coded before sealing (default: raw; lossless for mlkem768)");
+             "How faces are coded before sealing (default: lossless)");
   add_encoding(command, options.encoding);
   command.add_flag("--keep-location", options.keep_location, "Keep a video's location tag");
   add_live(command, request);

@@ -103,7 +103,7 @@ void print_models(const CommonOptions& common, const std::filesystem::path& fold
       const ModelState state = model_state(model, folder);
       if (state == ModelState::Verified) return {"verified", ""};
       if (state == ModelState::Missing)
-        return {"missing", "  'faceveil models --download' fetches it\n"};
+        return {"missing", "  It is fetched at first use, or by 'faceveil models --download'\n"};
       return {
           "different",
           "  It is not the hub's file, but is used; 'faceveil models --download' replaces it\n"};

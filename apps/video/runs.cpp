@@ -203,7 +203,9 @@ ExitCode encrypt(const Request& request) {
   };
   const bool grows = recipients.front().scheme() != Scheme::MlKem768;
   const auto plan = [&] {
-    return FolderRun(request.input, {request.output, request.force}, recipients, options);
+    FolderRun run(request.input, {request.output, request.force}, recipients, options);
+    prepare_detector(options.detection, {.warn = print_warning, .stop = was_interrupted});
+    return run;
   };
   return Runner(
              request,

@@ -9,6 +9,7 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/packet.hpp"
+#include "pipeline/av/spool.hpp"
 
 namespace faceveil::av {
 namespace {
@@ -48,11 +49,12 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
       input_(locate(path, options_.format)),
       stop_(stop ? std::move(stop) : [] { return false; }) {
   static_cast<void>(heard_of_early_end());  // of another file
-  if (const int code = open(edits, true); code < 0) {
+  if (kind() == InputKind::Url) url_.emplace(input_.address, name_, options_);
+  if (const int code = open(true); code < 0) {
     const std::string cause = explain(code);
     // With a seekable MP4 file FFmpeg reads the index of every fragment first, and gives up if the
     // last is cut. Read as a stream, the fragments before it are still delivered.
-    if (kind() != InputKind::File || open(edits, false) < 0) fail_to_open(code, cause);
+    if (kind() != InputKind::File || open(false) < 0) fail_to_open(code, cause);
     damage_ = kCutShort;
   }
   // FFmpeg would render a text file as a video of a terminal.
@@ -67,38 +69,36 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
   if (const int code = avformat_find_stream_info(context_.get(), nullptr); code < 0) {
     throw Error(fmt::format("cannot read {}: {}", name_, explain(code)));
   }
-  if (kind() == InputKind::Url) forget_complaint();
+  if (url_) {
+    url_->note_chunks();
+    forget_complaint();
+  }
   if (heard_of_early_end()) damage_ = kCutShort;
   stated_durations_.resize(streams().size());
-  live_ = options_.live || is_endless();
+  live_ = options_.live || (is_endless() && !(is_unsized_file() && outruns_the_clock()));
   choose_video();
 }
 
-int Demuxer::open(Edits edits, bool seekable) {
-  AVIOContext* bytes = nullptr;
-  if (kind() == InputKind::File) {
-    check(avio_open(&bytes, input_.address.c_str(), AVIO_FLAG_READ), "cannot read " + name_);
-    file_.reset(bytes);
-    if (!seekable) bytes->seekable = 0;
-  } else if (kind() == InputKind::Pipe) {
-    bytes = pipe_.emplace(input_, name_, stop_).context();
-  }
-
+int Demuxer::open(bool seekable) {
   Options options;
   if (input_.address.starts_with("rtsp")) options.set("rtsp_flags", "prefer_tcp");
   for (const auto& [key, value] : options_.settings) options.set(key.c_str(), value);
-  // These are open already. Allowing no protocol keeps a playlist from opening what it lists.
-  if (bytes != nullptr) options.set("protocol_whitelist", "none");
-  if (edits == Edits::Shift) options.set("advanced_editlist", "0");
+  if (edits_ == Edits::Shift) options.set("advanced_editlist", "0");
 
-  AVFormatContext* context = allocated(avformat_alloc_context());
-  context->pb = bytes;
-  if (bytes == nullptr) {
-    context->interrupt_callback = {
+  Owner<AVFormatContext, avformat_free_context> fresh(allocated(avformat_alloc_context()));
+  if (url_ || kind() == InputKind::Device) {
+    fresh->interrupt_callback = {
         [](void* self) { return static_cast<Demuxer*>(self)->must_give_up() ? 1 : 0; }, this};
   }
-  if (kind() == InputKind::Device) context->flags |= AVFMT_FLAG_NONBLOCK;
+  if (kind() == InputKind::Device) fresh->flags |= AVFMT_FLAG_NONBLOCK;
   restart_timeout();
+  if (const int code = open_bytes(*fresh, options, seekable); code < 0) return code;
+  opened_at_ = Clock::now();
+  if (url_) url_->guard(*fresh, options);
+  // These are open already. Allowing no protocol keeps a playlist from opening what it lists.
+  if (fresh->pb != nullptr) options.set("protocol_whitelist", "none");
+
+  AVFormatContext* context = fresh.release();
   const int code =
       avformat_open_input(&context, input_.address.c_str(), input_.format, options.address());
   context_.reset(context);
@@ -109,10 +109,51 @@ int Demuxer::open(Edits edits, bool seekable) {
   return code;
 }
 
+// Leaves the context without bytes if FFmpeg is to open them.
+int Demuxer::open_bytes(AVFormatContext& context, Options& options, bool seekable) {
+  if (kind() == InputKind::File) {
+    check(avio_open(&context.pb, input_.address.c_str(), AVIO_FLAG_READ), "cannot read " + name_);
+    file_.reset(context.pb);
+    if (!seekable) file_->seekable = 0;
+  } else if (kind() == InputKind::Pipe) {
+    AVIOContext& bytes = *pipe_.emplace(input_, name_, stop_).context();
+    context.pb = Mp4Stream::starts(bytes) ? mp4_.emplace(bytes).context() : &bytes;
+  } else if (url_ && url_->is_byte_stream()) {
+    if (const int code = url_->open(context, options, connection_); code < 0) return code;
+    if (connection_->seekable != 0 || !Mp4Stream::starts(*connection_)) {
+      url_->hand_over(std::move(connection_));
+      return 0;
+    }
+    context.pb = mp4_.emplace(*connection_).context();
+    if (mp4_->layout() != Mp4Stream::Layout::IndexLast) return 0;
+    file_ = spool(*mp4_->context(), name_, [&] { restart_timeout(); });
+    context.pb = file_.get();
+    url_->note_chunks();
+    const int end = url_->judge_end(connection_->error < 0 ? connection_->error : AVERROR_EOF);
+    if (end != AVERROR_EOF) return end;
+  }
+  return 0;
+}
+
+// The new demuxer has not studied the streams as the first did, so it is to change no packet.
+int Demuxer::resume_fragments() {
+  mp4_->resume();
+  Options options;
+  options.set("protocol_whitelist", "none");
+  if (edits_ == Edits::Shift) options.set("advanced_editlist", "0");
+  AVFormatContext* context = allocated(avformat_alloc_context());
+  context->pb = mp4_->context();
+  context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
+  const int code = avformat_open_input(&context, "", context_->iformat, options.address());
+  if (code >= 0) resumed_.reset(context);
+  return code;
+}
+
 void Demuxer::fail_to_open(int code, const std::string& cause) const {
   if (stop_()) throw Error(std::string(kInterrupted));
   if (kind() == InputKind::Pipe && pipe_->context()->pos == 0) throw Error(name_ + " is empty");
-  if (kind() == InputKind::Device || (kind() == InputKind::Url && code != AVERROR_INVALIDDATA)) {
+  if (kind() == InputKind::Device ||
+      (url_ && (code != AVERROR_INVALIDDATA || url_->lacks_a_part()))) {
     throw Error(fmt::format("cannot open {}: {}", name_, cause));
   }
   throw Error(name_ + " is not a video that FFmpeg can read, or is damaged: " + cause);
@@ -120,7 +161,11 @@ void Demuxer::fail_to_open(int code, const std::string& cause) const {
 
 // What FFmpeg logs of a URL may quote it.
 std::string Demuxer::explain(int code) const {
-  if (kind() == InputKind::Url) forget_complaint();
+  if (url_) {
+    std::string objection = url_->objection();
+    forget_complaint();
+    if (!objection.empty()) return objection;
+  }
   if (Clock::now() <= deadline_) return describe(code);
   return fmt::format("nothing came for {} s", options_.timeout_seconds);
 }
@@ -131,13 +176,55 @@ void Demuxer::restart_timeout() {
                                  std::chrono::duration<double>(options_.timeout_seconds));
 }
 
-bool Demuxer::is_endless() const {
-  if (kind() != InputKind::Url) return kind() == InputKind::Device;
+bool Demuxer::is_playlist() const {
   const std::string_view format = context_->iformat->name;
+  return format == "hls" || format == "dash";
+}
+
+bool Demuxer::is_endless() const {
+  if (!url_) return kind() == InputKind::Device;
   const bool has_duration = context_->duration > 0;
-  if (context_->pb == nullptr || format == "hls" || format == "dash") return !has_duration;
+  if (context_->pb == nullptr || is_playlist()) return !has_duration;
+  if (avio_size(connection_ ? connection_.get() : context_->pb) > 0) return false;
+  if (mp4_) return mp4_->layout() == Mp4Stream::Layout::Fragments;
   // The duration of an MP4 stream is that of its first fragment.
-  return avio_size(context_->pb) <= 0 && (!has_duration || format.starts_with("mov"));
+  return !has_duration || std::string_view(context_->iformat->name).starts_with("mov");
+}
+
+// Nothing but a camera sends a series of JPEG pictures as one body.
+bool Demuxer::is_unsized_file() const {
+  return url_ && url_->is_unsized() && !is_playlist() &&
+         std::string_view(context_->iformat->name) != "mpjpeg";
+}
+
+// How far the packets so far are ahead of a camera's.
+double Demuxer::lead_seconds() const {
+  const std::chrono::duration<double> waited = Clock::now() - opened_at_;
+  return seconds_read_ - first_seconds_.value_or(0) - waited.count();
+}
+
+// Tells a download from a camera, by reading on for as long as it comes faster than it plays. A
+// camera may do that at first, with what it has buffered, but it neither ends then nor gets far.
+bool Demuxer::outruns_the_clock() {
+  constexpr double kLongestBurstSeconds = 30, kLeastGainSeconds = 0.25;
+  constexpr std::size_t kMaxBytes = 256 << 20;
+  constexpr std::chrono::seconds kRound{1};
+  std::size_t held = 0;
+  for (double lead = 0;; lead = lead_seconds()) {
+    for (const Clock::time_point end = Clock::now() + kRound; Clock::now() < end;) {
+      Packet packet = fetch();
+      if (!packet) return damage_.empty();
+      held += packet->size;
+      read_ahead_.push_back(std::move(packet));
+      if (lead_seconds() > kLongestBurstSeconds || held > kMaxBytes) return true;
+    }
+    if (lead_seconds() < lead + kLeastGainSeconds) return false;
+  }
+}
+
+bool Demuxer::ended_as_download() const {
+  const double slack = 1 + 0.05 * (seconds_read_ - first_seconds_.value_or(0));
+  return url_->has_last_chunk() || std::abs(lead_seconds()) > slack;
 }
 
 std::uint64_t Demuxer::bytes() const {
@@ -145,10 +232,15 @@ std::uint64_t Demuxer::bytes() const {
   return std::max(avio_size(context_->pb), avio_tell(context_->pb));
 }
 
-std::int64_t Demuxer::stated_duration(const AVStream& stream) const {
-  // That of a stream of fragments grows as they come.
+std::int64_t Demuxer::indexed_duration(const AVPacket& packet) const {
+  AVStream& stream = *reader().streams[packet.stream_index];
+  const AVIndexEntry* first = avformat_index_get_entry(streams()[packet.stream_index], 0);
+  // FFmpeg may put a whole file's duration in place of a track's. That of a stream of fragments
+  // grows as they come.
   const bool seekable = context_->pb != nullptr && context_->pb->seekable != 0;
-  return seekable ? stated_durations_.at(stream.index) : stream.duration;
+  const std::int64_t length = seekable ? stated_durations_.at(stream.index) : stream.duration;
+  return duration_from_index(stream, av_sat_add64(first != nullptr ? first->timestamp : 0, length),
+                             packet);
 }
 
 void Demuxer::choose_video() {
@@ -172,19 +264,36 @@ void Demuxer::choose_video() {
 int Demuxer::read_patiently(AVPacket& packet) {
   restart_timeout();
   for (;;) {
-    const int code = av_read_frame(context_.get(), &packet);
+    int code = av_read_frame(&reader(), &packet);
+    if (code >= 0 && context_->pb != nullptr) large_samples_.complete(*context_->pb, packet);
+    if (code >= 0 && resumed_ && packet.duration <= 0) packet.duration = indexed_duration(packet);
+    if (code == AVERROR(ENOMEM) && large_samples_.shorten_next(reader())) continue;
+    if (code < 0 && mp4_ && mp4_->is_paused() && (code = resume_fragments()) >= 0) continue;
     if (code != AVERROR(EAGAIN) || must_give_up()) return code;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 
 Packet Demuxer::read() {
+  if (read_ahead_.empty()) return fetch();
+  Packet packet = std::move(read_ahead_.front());
+  read_ahead_.pop_front();
+  return packet;
+}
+
+Packet Demuxer::fetch() {
   if (ended_) return nullptr;
   Packet packet = make_packet();
-  const int code = read_patiently(*packet);
+  int code = read_patiently(*packet);
   AVIOContext* source = context_->pb;
-  const int failure = source != nullptr && source->error != AVERROR_EOF ? source->error : 0;
+  int failure = source != nullptr && source->error != AVERROR_EOF ? source->error : 0;
   if (file_) check(failure, "cannot read " + name_);
+  if (url_) url_->note_chunks();
+  if (url_ && !file_ && !is_playlist() && source != nullptr && source->eof_reached != 0) {
+    if (code == failure && code < 0) code = AVERROR_EOF;
+    const int end = url_->judge_end(failure < 0 ? failure : AVERROR_EOF);
+    failure = end == AVERROR_EOF ? 0 : end;
+  }
   if (code == AVERROR(ENOMEM)) throw std::bad_alloc();
   if (heard_of_early_end()) damage_ = kCutShort;
 
@@ -199,6 +308,11 @@ Packet Demuxer::read() {
       damage_ = kCutShort;
     } else if (code != AVERROR_EOF || Clock::now() > deadline_) {
       note_end(code);
+    }
+    if (url_ && url_->lacks_a_part()) {
+      const std::string objection = url_->objection();
+      damage_ =
+          "a part that it lists could not be fetched" + (objection.empty() ? "" : ": " + objection);
     }
     forget_complaint();
     return nullptr;
@@ -216,6 +330,7 @@ Packet Demuxer::read() {
   const std::int64_t time = packet->pts != AV_NOPTS_VALUE ? packet->pts : packet->dts;
   if (time != AV_NOPTS_VALUE) {
     const double tick = av_q2d(streams()[packet->stream_index]->time_base);
+    if (!first_seconds_) first_seconds_ = time * tick;
     seconds_read_ = std::max(seconds_read_, (static_cast<double>(time) + packet->duration) * tick);
   }
   return packet;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -13,6 +14,9 @@
 #include "faceveil/video.hpp"
 #include "pipeline/av/ffmpeg.hpp"
 #include "pipeline/av/input.hpp"
+#include "pipeline/av/mp4_index.hpp"
+#include "pipeline/av/mp4_stream.hpp"
+#include "pipeline/av/url.hpp"
 
 namespace faceveil::av {
 
@@ -34,6 +38,10 @@ class Demuxer {
   InputKind kind() const { return input_.kind; }
   // Whether it comes at its own pace, with no end in sight.
   bool is_live() const { return live_; }
+  // Of a live input: whether it was only its pace that made it seem so, as a slow download's would.
+  bool may_be_download() const { return live_ && !options_.live && is_unsized_file(); }
+  // Of such a one, once it has ended: whether it did so as a download would, and no camera.
+  bool ended_as_download() const;
   // Whether another run would get the same frames.
   bool is_repeatable() const { return !live_ && kind() != InputKind::Pipe; }
   // Each thread of a decoder holds a frame back, which adds to a stream's delay.
@@ -49,8 +57,8 @@ class Demuxer {
   // The size of a file, and otherwise what has been read.
   std::uint64_t bytes() const;
 
-  // What the container says of a stream, where FFmpeg may put the whole file's duration instead.
-  std::int64_t stated_duration(const AVStream& stream) const;
+  // Of the packet that was just read from an MP4 file, by the times in its index.
+  std::int64_t indexed_duration(const AVPacket& packet) const;
 
   // The next packet of any stream, or null at the end. A packet that is cut off ends the input, and
   // so does a request to stop.
@@ -62,10 +70,20 @@ class Demuxer {
  private:
   using Clock = std::chrono::steady_clock;
 
-  int open(Edits edits, bool seekable);
+  using Context = Owner<AVFormatContext, avformat_close_input>;
+
+  int open(bool seekable);
+  int open_bytes(AVFormatContext& context, Options& options, bool seekable);
+  int resume_fragments();
+  AVFormatContext& reader() const { return resumed_ ? *resumed_ : *context_; }
   [[noreturn]] void fail_to_open(int code, const std::string& cause) const;
   void choose_video();
+  bool is_playlist() const;
   bool is_endless() const;
+  bool is_unsized_file() const;
+  bool outruns_the_clock();
+  double lead_seconds() const;
+  Packet fetch();
   int read_patiently(AVPacket& packet);
   void note_end(int code);
   bool ends_early() const;
@@ -79,14 +97,21 @@ class Demuxer {
   Input input_;
   Stop stop_;
   Clock::time_point deadline_ = Clock::time_point::max();
-  Io file_;
+  Clock::time_point opened_at_;
+  Io file_, connection_;
   std::optional<Pipe> pipe_;
-  Owner<AVFormatContext, avformat_close_input> context_;
+  std::optional<Url> url_;
+  std::optional<Mp4Stream> mp4_;
+  Context context_;  // describes the streams
+  Context resumed_;  // reads them, once mp4_ has paused
+  LargeSamples large_samples_;
+  std::deque<Packet> read_ahead_;
   AVStream* video_ = nullptr;
-  AVRational frame_rate_{};
+  AVRational frame_rate_ = {25, 1};
   std::uint64_t expected_frames_ = 0;
   std::vector<std::int64_t> stated_durations_;  // of the streams that were there at the start
   double seconds_read_ = 0;
+  std::optional<double> first_seconds_;
   bool live_ = false, ended_ = false;
   std::string damage_;
 };

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "pipeline/av/muxer.hpp"
 #include "pipeline/warn.hpp"
 
 namespace faceveil::av {
@@ -25,7 +24,6 @@ void warn_of_dropped_streams(const Demuxer& input, int used, const Observer& obs
     const char* kind = av_get_media_type_string(type);
     if (type == AVMEDIA_TYPE_SUBTITLE) kind = "subtitles that are not text";
     if ((stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) kind = "cover picture";
-    if (is_named_face_track(*stream)) kind = "the sealed faces of an earlier recording";
     warn(observer, fmt::format("{}: stream {} ({}) is dropped{}", input.name(), stream->index,
                                kind != nullptr ? kind : "unknown",
                                type == AVMEDIA_TYPE_VIDEO ? ", since it could show a face" : ""));

@@ -16,8 +16,12 @@ namespace {
 // The first is kept, since those that follow tend to be its consequences.
 thread_local char complaint[256];
 thread_local bool early_end = false;
+thread_local av::Chunks chunks = av::Chunks::None;
 
 void keep_complaint(void* /*context*/, int level, const char* format, std::va_list arguments) {
+  if (level == AV_LOG_TRACE && std::string_view(format).starts_with("Chunked encoding data size")) {
+    chunks = va_arg(arguments, std::uint64_t) > 0 ? av::Chunks::Unfinished : av::Chunks::Finished;
+  }
   if (level > AV_LOG_ERROR) return;
   early_end = early_end || std::string_view(format).starts_with("File ended prematurely");
   if (complaint[0] != '\0') return;
@@ -44,6 +48,17 @@ Picture make_picture(AVPixelFormat format, int width, int height) {
   return picture;
 }
 
+AVIOContext* reading_context(void* self, int (*read)(void*, std::uint8_t*, int)) {
+  constexpr int kBufferBytes = 1 << 16;
+  auto* buffer = static_cast<std::uint8_t*>(allocated(av_malloc(kBufferBytes)));
+  return allocated(avio_alloc_context(buffer, kBufferBytes, 0, self, read, nullptr, nullptr));
+}
+
+void free_reading_context(AVIOContext* context) {
+  av_free(context->buffer);
+  avio_context_free(&context);
+}
+
 void Options::set(const char* key, const std::string& value) {
   check(av_dict_set(&dictionary_, key, value.c_str(), 0), "cannot set an option");
 }
@@ -59,6 +74,12 @@ std::string describe(int code) {
 }
 
 void forget_complaint() { complaint[0] = '\0'; }
+
+bool complained_of(std::string_view words) {
+  return std::string_view(complaint).find(words) != std::string_view::npos;
+}
+
+Chunks heard_of_chunks() { return std::exchange(chunks, Chunks::None); }
 
 bool heard_of_early_end() { return std::exchange(early_end, false); }
 

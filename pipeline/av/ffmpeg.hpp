@@ -5,6 +5,7 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
 #include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
@@ -59,6 +60,10 @@ inline std::span<const std::uint8_t> bytes_of(const AVPacket& packet) {
 // With room for its pixels.
 Picture make_picture(AVPixelFormat format, int width, int height);
 
+// Bytes that come from `read`, and cannot be sought in.
+AVIOContext* reading_context(void* self, int (*read)(void* self, std::uint8_t* buffer, int size));
+void free_reading_context(AVIOContext* context);
+
 // Options for a call that takes a dictionary.
 class Options {
  public:
@@ -78,8 +83,13 @@ class Options {
 std::string describe(int code);
 // Drops that complaint, once it has been dealt with.
 void forget_complaint();
+// Whether it has these words. Like the next two, this needs capture_ffmpeg_log.
+bool complained_of(std::string_view words);
+// What this thread has last seen, since the last call, of HTTP's chunked encoding.
+enum class Chunks { None, Unfinished, Finished };
+[[nodiscard]] Chunks heard_of_chunks();
 // Whether this thread's demuxer has found its file cut short since the last call. Matroska's says
-// so only in the log, so this needs capture_ffmpeg_log.
+// so only in the log.
 [[nodiscard]] bool heard_of_early_end();
 // Returns `code` unless it is negative, and otherwise throws Error: "`what`: the cause".
 int check(int code, std::string_view what);

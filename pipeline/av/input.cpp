@@ -97,14 +97,11 @@ Pipe::Pipe(const Input& input, const std::string& name, Stop stop)
                       ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                       : open(input.address.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
   if (descriptor_ < 0) check(AVERROR(errno), "cannot read " + name);
-  constexpr int kBufferBytes = 1 << 16;
-  auto* buffer = static_cast<std::uint8_t*>(allocated(av_malloc(kBufferBytes)));
-  context_ = allocated(avio_alloc_context(buffer, kBufferBytes, 0, this, read, nullptr, nullptr));
+  context_ = reading_context(this, read);
 }
 
 Pipe::~Pipe() {
-  av_free(context_->buffer);
-  avio_context_free(&context_);
+  free_reading_context(context_);
   close(descriptor_);
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
+#include "pipeline/av/face_track.hpp"
 #include "pipeline/av/priming.hpp"
 
 namespace faceveil::av {
@@ -32,10 +33,6 @@ void set_fragments(Options& options, const MuxerSetup& setup) {
 }
 
 }  // namespace
-
-bool is_named_face_track(const AVStream& stream) {
-  return tag(stream.metadata, "handler_name") == kFaceTrackHandler;
-}
 
 Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, Extras& extras)
     : output_(file),

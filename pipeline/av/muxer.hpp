@@ -17,11 +17,6 @@
 
 namespace faceveil::av {
 
-// How a recording's data track is known. GoPro's metadata has the same tag.
-inline constexpr std::uint32_t kFaceTrackTag = MKTAG('g', 'p', 'm', 'd');
-inline constexpr char kFaceTrackHandler[] = "faceveil";
-bool is_named_face_track(const AVStream& stream);
-
 struct MuxerSetup {
   const AVOutputFormat* container = nullptr;
   bool with_faces = false;

@@ -7,6 +7,7 @@
 
 #include "faceveil/error.hpp"
 #include "pipeline/detect/cascade_file.hpp"
+#include "pipeline/detect/either_order.hpp"
 #include "pipeline/detect/haar_search.hpp"
 #include "pipeline/detect/opencv_search.hpp"
 #include "pipeline/detect/yunet_search.hpp"
@@ -40,23 +41,23 @@ fs::path stock_cascade(const char* name) {
       "there is no cascade file {}; install opencv-data, or name one with --model", path.string()));
 }
 
-DetectorChoice choose_without_model(Detector detector, const Observer& observer) {
+DetectorChoice choose_without_model(Detector detector) {
   if (detector == Detector::OpenCv) return {detector, stock_cascade(kFrontalCascade)};
-  if (detector == Detector::Haar) return {detector};
-  if (const auto found = find_model(kYuNet.file)) return {Detector::YuNet, *found};
-  if (detector == Detector::YuNet) {
-    throw Error(
-        "there is no YuNet model; run 'faceveil models --download', or name one with --model");
-  }
-  warn(observer,
-       "using Haar cascades, which miss faces that are turned away, lowered or partly hidden; "
-       "'faceveil models --download' fetches YuNet, which finds more");
-  return {Detector::Haar};
+  return {detector == Detector::Haar ? Detector::Haar : Detector::YuNet};
 }
 
-std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& choice,
-                                        int min_face) {
-  if (choice.detector == Detector::YuNet) return make_yunet_search(choice.model, min_face);
+fs::path yunet_file(const DetectorChoice& choice, const Observer& observer) {
+  if (!choice.model.empty()) return choice.model;
+  return require_model(kYuNet, observer,
+                       "or name one with --model; or give --detector haar, which needs no model "
+                       "but leaves more faces visible");
+}
+
+std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& choice, int min_face,
+                                        const Observer& observer) {
+  if (choice.detector == Detector::YuNet) {
+    return make_yunet_search(yunet_file(choice, observer), min_face);
+  }
   if (choice.detector == Detector::OpenCv) return make_opencv_search(choice.model, min_face);
   if (!choice.model.empty()) {
     return make_haar_search(engine, {read_cascade(choice.model)}, min_face);
@@ -95,7 +96,7 @@ DetectorChoice choose_detector(const DetectionOptions& options, const Observer& 
     if (model.empty() && options.min_face == 0 && options.keep.empty()) return {Detector::None};
     throw UsageError("--detector none takes no --model, --min-face or --keep");
   }
-  if (model.empty()) return choose_without_model(options.detector, observer);
+  if (model.empty()) return choose_without_model(options.detector);
   if (!is_file(model)) throw Error("there is no model file " + model.string());
 
   const bool is_onnx = model.extension() == ".onnx";
@@ -114,15 +115,21 @@ DetectorChoice choose_detector(const DetectionOptions& options, const Observer& 
   }
 }
 
+void prepare_detector(const DetectionOptions& options, const Observer& observer) {
+  const DetectorChoice choice = choose_detector(options, {});
+  if (choice.detector == Detector::YuNet) yunet_file(choice, observer);
+}
+
 std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoice& choice,
                                              const DetectionOptions& options,
-                                             TrackingSettings settings) {
+                                             TrackingSettings settings, const Observer& observer) {
   if (choice.detector == Detector::None) return std::make_unique<NoFinder>();
   // Only OpenCV's cascade outweighs the codecs, which want the other half of the threads.
   const int threads = choice.detector == Detector::OpenCv ? engine.threads() : engine.threads() / 2;
   cv::setNumThreads(std::clamp(threads, 1, cv::getNumberOfCPUs()));
-  return std::make_unique<Tracker>(make_search(engine, choice, options.min_face), settings,
-                                   options.keep);
+  const int min_face = options.min_face > 0 ? options.min_face : kDefaultMinFace;
+  return std::make_unique<Tracker>(in_either_order(make_search(engine, choice, min_face, observer)),
+                                   settings, options.keep);
 }
 
 }  // namespace faceveil

@@ -29,7 +29,7 @@ class FaceFinder {
 
 struct DetectorChoice {
   Detector detector;            // never Auto
-  std::filesystem::path model;  // empty for None, and for Haar with its own set of cascades
+  std::filesystem::path model;  // empty for the stock YuNet, the stock set of cascades, and None
 };
 
 // Warns if the choice is second best. Throws UsageError for options that contradict each other, and
@@ -41,9 +41,10 @@ struct TrackingSettings {
   std::uint32_t first_number = 1;  // of a track
 };
 
-// Throws Error for an unusable model. Sets OpenCV's number of threads, for the whole process.
+// Throws Error for a model that is unusable or cannot be had. Sets OpenCV's number of threads, for
+// the whole process.
 std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoice& choice,
                                              const DetectionOptions& options,
-                                             TrackingSettings settings);
+                                             TrackingSettings settings, const Observer& observer);
 
 }  // namespace faceveil

@@ -1,11 +1,7 @@
 #include "pipeline/detect/face_search.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
-
-#include "faceveil/error.hpp"
 
 namespace faceveil {
 
@@ -22,19 +18,6 @@ std::vector<Detection> distinct(std::vector<Detection> detections) {
     if (std::ranges::none_of(kept, repeats)) kept.push_back(next);
   }
   return kept;
-}
-
-float search_zoom(const Scene& scene, int min_face, float pixels) {
-  const Box& bounds = scene.bounds();
-  const float smallest =
-      min_face > 0 ? min_face : std::max(24.0F, std::min(bounds.width, bounds.height) / 30);
-  const float zoom = pixels / smallest;
-  // At any angle, too.
-  if (std::hypot(bounds.width, bounds.height) * zoom >= kMaxPictureSide) {
-    throw UsageError(fmt::format("--min-face {:.0f} is too small for pictures of {:.0f}x{:.0f}",
-                                 smallest, bounds.width, bounds.height));
-  }
-  return zoom;
 }
 
 }  // namespace faceveil

@@ -41,8 +41,4 @@ class FaceSearch {
 // Keeps the most confident detection of each face, and puts the most confident first.
 std::vector<Detection> distinct(std::vector<Detection> detections);
 
-// The zoom at which the smallest face is `pixels` wide. A `min_face` of 0 means the default.
-// Throws UsageError if the picture would become too large to search.
-float search_zoom(const Scene& scene, int min_face, float pixels);
-
 }  // namespace faceveil

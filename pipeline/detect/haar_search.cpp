@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/haar/detector.hpp"
+#include "pipeline/detect/tiling.hpp"
 
 namespace faceveil {
 namespace {
@@ -34,6 +35,8 @@ constexpr double kSweepStep = 1.18, kLookStep = 1.08;
 constexpr float kSweepHitsForProof = 12;
 constexpr float kRim = 0.1F;  // as a share of the picture's shorter side
 constexpr std::size_t kMaxCandidates = 64;
+constexpr Tiling kHaarTiling = {.side = 2048, .overlap = 128};
+constexpr std::size_t kMaxBatchPixels = 16'000'000;
 
 // Windows lie twice as close together where a face is more than two of them wide, which doubtful
 // faces need.
@@ -182,28 +185,39 @@ class HaarSearch : public FaceSearch {
 
   std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) override {
     // A window takes in a little more than the face.
-    const float zoom = search_zoom(scene, min_face_, window_ / 1.1F);
+    const float zoom = window_ / 1.1F / min_face_;
     const Box& bounds = scene.bounds();
     Batch batch = {.next_weight = 1 / kSweepHitsForProof};
+    std::vector<Detection> hits;
+    const auto flush = [&] {
+      for (const std::vector<Detection>& of_view : run(batch)) {
+        hits.insert(hits.end(), of_view.begin(), of_view.end());
+      }
+      batch = {.next_weight = batch.next_weight};
+    };
     for (const int part : parts) {
       const Pass& pass = kPasses[part];
       // Windows may reach a little past the edges, for a face that is only partly in view.
       const float rim = pass.angle == 0 ? kRim * std::min(bounds.width, bounds.height) : 0;
       const Box area = box_around(centre(bounds), bounds.size() + cv::Size2f(2 * rim, 2 * rim));
-      const View view = View::of(area, zoom / pass.smallest, pass.angle);
-      add(batch, scene, view, rim > 0 ? Scene::Beyond::Smear : Scene::Beyond::Blank, pass.kinds,
-          {.scale_factor = kSweepStep});
+      // Each level takes the sizes up to those of the next.
+      for (const std::vector<View>& level :
+           pyramid(area, zoom / pass.smallest, pass.angle, kHaarTiling)) {
+        const int largest = level.size() > 1 ? cvRound(window_ / kPyramidStep) : 0;
+        for (const View& tile : level) {
+          add(batch, scene, tile, rim > 0 ? Scene::Beyond::Smear : Scene::Beyond::Blank, pass.kinds,
+              {.scale_factor = kSweepStep, .max_size = largest});
+          if (batch.pixels > kMaxBatchPixels) flush();
+        }
+      }
       // Close-ups, whose windows reach past the picture's edges.
       const float near = 4 * window_ / std::min(bounds.width, bounds.height);
-      if (near < view.zoom) {
+      if (near < zoom / pass.smallest) {
         add(batch, scene, View::of(grown(bounds, 0.25F), near, pass.angle), Scene::Beyond::Smear,
             pass.kinds, {.scale_factor = kLookStep, .min_size = cvRound(2 * window_)});
       }
     }
-    std::vector<Detection> hits;
-    for (const std::vector<Detection>& of_view : run(batch)) {
-      hits.insert(hits.end(), of_view.begin(), of_view.end());
-    }
+    flush();
     std::vector<Detection> faces = pool(hits);
     weigh(scene, faces);
     faces = distinct(std::move(faces));
@@ -254,6 +268,7 @@ class HaarSearch : public FaceSearch {
   // Searches that go to the engine together.
   struct Batch {
     float next_weight = 0;  // of a hit, in the searches that are added from now on
+    std::size_t pixels = 0;
     std::vector<float> weights;
     std::vector<View> views;
     std::vector<cv::Mat> pictures;
@@ -269,6 +284,7 @@ class HaarSearch : public FaceSearch {
     cv::Mat& grey = batch.pictures.emplace_back(scene.grey(view, beyond));
     raise_contrast(grey);
     search.picture = {grey.data, static_cast<std::ptrdiff_t>(grey.step), grey.cols, grey.rows};
+    batch.pixels += grey.total();
     batch.weights.push_back(batch.next_weight);
     batch.views.push_back(view);
     batch.searches.push_back(std::move(search));

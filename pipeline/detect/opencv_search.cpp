@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "faceveil/error.hpp"
+#include "pipeline/detect/tiling.hpp"
 
 namespace faceveil {
 namespace {
@@ -31,17 +32,23 @@ class OpenCvSearch : public FaceSearch {
   Pace pace() const override { return {}; }
 
   std::vector<Detection> sweep(const Scene& scene, std::span<const int> /*parts*/) override {
-    const View view = View::of(
-        scene.bounds(), search_zoom(scene, min_face_, cascade_.getOriginalWindowSize().width));
-    std::vector<cv::Rect> boxes;
-    cascade_.detectMultiScale(scene.grey(view, Scene::Beyond::Smear), boxes, kScaleStep,
-                              kMinNeighbours);
-    // OpenCV's order depends on its threads.
-    std::ranges::sort(boxes, {},
-                      [](const cv::Rect& box) { return std::tuple(box.x, box.y, box.width); });
+    const cv::Size window = cascade_.getOriginalWindowSize();
+    const Tiling tiling = {.side = std::max(2048, 16 * std::max(window.width, window.height)),
+                           .overlap = 5 * std::max(window.width, window.height)};
     std::vector<Detection> faces;
-    faces.reserve(boxes.size());
-    for (const cv::Rect& box : boxes) faces.push_back({view.to_scene(Box(box))});
+    for (const std::vector<View>& level :
+         pyramid(scene.bounds(), 1.0F * window.width / min_face_, 0, tiling)) {
+      for (const View& tile : level) {
+        std::vector<cv::Rect> boxes;
+        cascade_.detectMultiScale(scene.grey(tile, Scene::Beyond::Smear), boxes, kScaleStep,
+                                  kMinNeighbours, 0, {},
+                                  level.size() > 1 ? window * 5 : cv::Size());
+        // OpenCV's order depends on its threads.
+        std::ranges::sort(boxes, {},
+                          [](const cv::Rect& box) { return std::tuple(box.x, box.y, box.width); });
+        for (const cv::Rect& box : boxes) faces.push_back({tile.to_scene(Box(box))});
+      }
+    }
     return faces;
   }
 

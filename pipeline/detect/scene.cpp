@@ -76,6 +76,12 @@ Scene::Scene(const Frame& frame, Converter& converter)
   if (orientation_.transposes()) aspect = 1 / aspect;
   bounds_ = {0, 0, upright_.width * std::max(aspect, 1.0F),
              upright_.height / std::min(aspect, 1.0F)};
+
+  if (!frame.may_be_bgr) return;
+  Frame other{av::Picture(av::allocated(av_frame_clone(&source))), frame.orientation, frame.index};
+  other.picture->format = AV_PIX_FMT_BGR24;
+  swapped_ = std::make_unique<Scene>(other, converter);
+  bytes_ += swapped_->bytes() - bytes_of(source);
 }
 
 cv::Mat Scene::grey(const View& view, Beyond beyond) const { return sample(0, view, beyond); }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <opencv2/core.hpp>
 #include <vector>
 
@@ -40,6 +41,9 @@ class Scene {
   // About what it and its frame keep in memory.
   std::size_t bytes() const { return bytes_; }
 
+  // The same with red and blue exchanged, if the frame may be that; otherwise null.
+  const Scene* swapped() const { return swapped_.get(); }
+
   cv::Mat grey(const View& view, Beyond beyond) const;
   // U and V.
   cv::Mat chroma(const View& view) const;
@@ -59,6 +63,7 @@ class Scene {
   Orientation orientation_;
   Size upright_;
   Box bounds_;
+  std::unique_ptr<const Scene> swapped_;
   // Y, U and V as coded, and then halved again and again as views need them.
   mutable std::array<std::vector<cv::Mat>, 3> pyramids_;
 };

@@ -4,14 +4,15 @@
 #include <bit>
 #include <cmath>
 
+#include "pipeline/detect/tiling.hpp"
 #include "pipeline/detect/yunet.hpp"
 
 namespace faceveil {
 namespace {
 
 // Sizes in the pixels that the net sees. It finds faces from about 10 to 300 of them.
-constexpr float kSmallestFace = 15;
-constexpr int kMaxPiece = 1024, kPieceOverlap = 192;  // bound the memory that a net takes
+const float kSmallestFace = getenv("SF") ? atof(getenv("SF")) : 15;
+constexpr Tiling kYuNetTiling = {.side = 768, .overlap = 64, .multiple = YuNet::kSizeMultiple};
 constexpr int kOverview = 160;
 constexpr int kTile = 96;
 constexpr float kFaceInTile = 40;
@@ -25,15 +26,6 @@ constexpr float kTolerableLean = 25;  // degrees; the net needs no help with les
 float confidence(float score, float angle) {
   const float upright = std::pow((score - 0.25F) / 0.5F, 1.5F);
   return std::abs(angle) <= 60 ? upright : std::clamp(0.2F, 0.4F * upright, upright);
-}
-
-// The starts of pieces of length `piece` that cover `length`, and overlap.
-std::vector<int> piece_starts(int length, int piece) {
-  if (length <= piece) return {0};
-  const int steps = cvCeil(static_cast<double>(length - piece) / (piece - kPieceOverlap));
-  std::vector<int> starts;
-  for (int step = 0; step <= steps; ++step) starts.push_back((length - piece) * step / steps);
-  return starts;
 }
 
 class YuNetSearch : public FaceSearch {
@@ -69,8 +61,8 @@ class YuNetSearch : public FaceSearch {
     }
     std::vector<Detection> found;
     // In a crowd it costs less to search the whole picture.
-    if (std::cmp_greater(views.size() * kTile * kTile, 2 * fine_view(scene).size.area()) &&
-        views.size() > kTilesPerRun) {
+    const float fine_area = scene.bounds().area() * fine_zoom() * fine_zoom();
+    if (views.size() * kTile * kTile > 2 * fine_area && views.size() > kTilesPerRun) {
       sweep_finely(scene, found);
       sweep_from_afar(scene, found);
       return found;
@@ -83,27 +75,19 @@ class YuNetSearch : public FaceSearch {
   }
 
  private:
-  View fine_view(const Scene& scene) const {
-    return View::of(scene.bounds(), search_zoom(scene, min_face_, kSmallestFace), 0,
-                    YuNet::kSizeMultiple);
-  }
+  float fine_zoom() const { return kSmallestFace / min_face_; }
 
+  // The overview is the top of the pyramid, so levels go on until it is near.
   void sweep_finely(const Scene& scene, std::vector<Detection>& found) {
-    const View whole = fine_view(scene);
-    const cv::Size piece(std::min(whole.size.width, kMaxPiece),
-                         std::min(whole.size.height, kMaxPiece));
-    for (const int y : piece_starts(whole.size.height, piece.height)) {
-      for (const int x : piece_starts(whole.size.width, piece.width)) {
-        const View view = {whole.to_scene(centre(cv::Rect({x, y}, piece))), piece, whole.zoom};
-        run(scene, {&view, 1}, kSweepScore, found);
+    const Box& bounds = scene.bounds();
+    float zoom = fine_zoom();
+    do {
+      for (const View& tile :
+           tiles(View::of(bounds, zoom, 0, kYuNetTiling.multiple), kYuNetTiling)) {
+        run(scene, {&tile, 1}, kSweepScore, found);
       }
-    }
-    // Faces that a seam cuts, or that are too large for this scale and too small for the overview.
-    if (piece != whole.size) {
-      const View view = View::of(scene.bounds(), kMaxPiece / 2.0F / side(scene.bounds()), 0,
-                                 YuNet::kSizeMultiple);
-      run(scene, {&view, 1}, kSweepScore, found);
-    }
+      zoom *= kPyramidStep;
+    } while (zoom * side(bounds) > kOverview);
   }
 
   // Finds close-ups, and large faces that lie on their side or upside down.

@@ -20,7 +20,7 @@ VideoSummary seal_stream(Engine& engine, const PublicKey& recipient, const Memor
   const double tick = 1 / stream.frames_per_second;
   const DetectorChoice choice = choose_detector(detection, nobody);
   const std::unique_ptr<FaceFinder> finder =
-      make_face_finder(engine, choice, detection, {.tick = tick});
+      make_face_finder(engine, choice, detection, {.tick = tick}, nobody);
   Sealer sealer(engine, recipient);
   Tally tally(nobody, stream.frames);
   std::uint64_t bytes = 0;

@@ -23,17 +23,11 @@ std::string describe(const FaceModel& model) {
 
 fs::path choose_file(const PhotoOptions& options, const std::optional<FaceModel>& required) {
   if (!options.model.empty()) return options.model;
+  if (!required || required->sha256 == kSFace.sha256) {
+    return require_model(kSFace, {options.warn}, "or name a face model with --model");
+  }
   // A gallery's settings may come from a server, which has no say in the folder.
-  const bool is_sface = !required || required->sha256 == kSFace.sha256;
-  if (const auto found =
-          find_model(is_sface ? fs::path(kSFace.file) : fs::path(required->name).filename())) {
-    return *found;
-  }
-  if (is_sface) {
-    throw Error(
-        "there is no SFace model; run 'faceveil models --download', or name another face model "
-        "with --model");
-  }
+  if (const auto found = find_model(fs::path(required->name).filename())) return *found;
   throw Error(fmt::format("the gallery was made with the model {}; name that file with --model",
                           describe(*required)));
 }

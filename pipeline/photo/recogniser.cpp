@@ -18,10 +18,7 @@ constexpr float kMinFace = 36;
 
 fs::path choose_detector(const PhotoOptions& options) {
   if (!options.detector.empty()) return options.detector;
-  if (const auto found = find_model(kYuNet.file)) return *found;
-  throw Error(
-      "there is no YuNet model, and only it finds the landmarks of a face; run 'faceveil models "
-      "--download', or name one with --detector-model");
+  return require_model(kYuNet, {options.warn}, "or name a YuNet with --detector-model");
 }
 
 // Upright BGR with square pixels.
@@ -36,6 +33,11 @@ cv::Mat load_photo(const fs::path& path) {
     }
     SourceReader reader(path, {});
     const Frame frame = *reader.read();
+    // What follows a JPEG's picture is its preview or its gain map.
+    const std::string_view format = reader.file().context().iformat->name;
+    if (!frame.last && format != "image2" && format != "jpeg_pipe" && format != "mjpeg") {
+      throw Error(path.string() + " is a video; save the frame that you mean as a photo");
+    }
     if (const std::string damage = reader.close().damage; !damage.empty()) {
       throw Error(path.string() + ": " + damage);
     }

@@ -37,24 +37,78 @@ std::string_view find_exif(std::string_view file) {
   return {};
 }
 
+std::string_view as_text(std::span<const std::uint8_t> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+enum TiffTag {
+  kSubfileType = 254,
+  kCompression = 259,
+  kOrientation = 274,
+  kTileWidth = 322,
+  kSubDirectories = 330,
+};
+
+// An image file directory: the tags of one picture.
+class Directory {
+ public:
+  static Directory first(std::string_view tiff) {
+    const bool is_tiff = tiff.starts_with("MM\0*"sv) || tiff.starts_with("II*\0"sv);
+    return Directory(is_tiff ? tiff : "", 4);
+  }
+
+  bool exists() const { return start_ != 0; }
+  Directory next() const { return {tiff_, entry(entries())}; }
+
+  // Of a tag that holds one number.
+  std::optional<std::size_t> value(TiffTag tag) const {
+    constexpr std::size_t kShort = 3;
+    for (std::size_t index = 0; index < entries(); ++index) {
+      const std::size_t at = entry(index);
+      if (field(at, 2) == tag) return field(at + 8, field(at + 2, 2) == kShort ? 2 : 4);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  Directory(std::string_view tiff, std::size_t link) : tiff_(tiff), start_(field(link, 4)) {}
+
+  std::size_t field(std::size_t at, std::size_t bytes) const {
+    return number(part(tiff_, at, bytes), tiff_.starts_with('M'));
+  }
+  std::size_t entries() const { return exists() ? field(start_, 2) : 0; }
+  std::size_t entry(std::size_t index) const { return start_ + 2 + 12 * index; }
+
+  std::string_view tiff_;
+  std::size_t start_;
+};
+
 }  // namespace
 
 std::optional<Orientation> exif_orientation(std::span<const std::uint8_t> file) {
-  constexpr std::size_t kEntryBytes = 12, kOrientationTag = 0x112;
-  const std::string_view exif =
-      find_exif({reinterpret_cast<const char*>(file.data()), file.size()});
-  const bool big_endian = exif.starts_with("MM\0*"sv);
-  if (!big_endian && !exif.starts_with("II*\0"sv)) return std::nullopt;
-  const auto field = [&](std::size_t at, std::size_t bytes) {
-    return number(part(exif, at, bytes), big_endian);
+  const std::size_t code =
+      Directory::first(find_exif(as_text(file))).value(kOrientation).value_or(0);
+  if (code < 1 || code > 8) return std::nullopt;
+  return Orientation::from_exif(code);
+}
+
+std::string_view unreadable_part_of_tiff(std::span<const std::uint8_t> file) {
+  constexpr std::size_t kReducedCopy = 1, kOldJpeg = 6, kJpeg = 7;
+  constexpr int kMaxCopies = 64;
+  const auto is_reduced = [](const Directory& one) {
+    return (one.value(kSubfileType).value_or(0) & kReducedCopy) != 0;
   };
-  const std::size_t directory = field(4, 4);
-  for (std::size_t entry = 0; entry < field(directory, 2); ++entry) {
-    const std::size_t at = directory + 2 + entry * kEntryBytes, code = field(at + 8, 2);
-    if (field(at, 2) == kOrientationTag && code >= 1 && code <= 8)
-      return Orientation::from_exif(code);
+  Directory directory = Directory::first(as_text(file));
+  if (is_reduced(directory) || directory.value(kSubDirectories)) {
+    return "is a camera's raw file, or a TIFF with further pictures in it";
   }
-  return std::nullopt;
+  if (directory.value(kTileWidth)) return "is a tiled TIFF";
+  const std::size_t compression = directory.value(kCompression).value_or(0);
+  if (compression == kOldJpeg || compression == kJpeg) return "is a JPEG-compressed TIFF";
+  for (int copies = 0; (directory = directory.next()).exists(); ++copies) {
+    if (!is_reduced(directory) || copies == kMaxCopies) return "is a TIFF of several pages";
+  }
+  return {};
 }
 
 }  // namespace faceveil

@@ -13,27 +13,37 @@ namespace {
 constexpr int kCells = 6;
 constexpr int kSmallestCell = 4;  // in pixels
 
-// Both masks are made from the means of a few cells alone, so a blur leaks no more than a mosaic.
-void paint_cells(AVFrame& picture, Rect rect, Mask mask) {
+cv::Size cells_of(cv::Size face) {
   const double cell =
-      std::max<double>(1.0 * std::max(rect.width, rect.height) / kCells, kSmallestCell);
-  const cv::Size cells(std::max(1, cvRound(rect.width / cell)),
-                       std::max(1, cvRound(rect.height / cell)));
-  std::vector<cv::Mat> components = read_components(picture, rect);
-  for (cv::Mat& samples : components) {
-    cv::Mat means;
-    cv::resize(samples, means, cells, 0, 0, cv::INTER_AREA);
-    if (mask == Mask::Blur) {
-      cv::resize(means, means, {}, 8, 8, cv::INTER_LINEAR);
-      cv::GaussianBlur(means, means, {}, 3, 3, cv::BORDER_REPLICATE);
-    }
-    cv::resize(means, samples, samples.size(), 0, 0,
-               mask == Mask::Blur ? cv::INTER_LINEAR : cv::INTER_NEAREST);
+      std::max<double>(1.0 * std::max(face.width, face.height) / kCells, kSmallestCell);
+  return {std::max(1, cvRound(face.width / cell)), std::max(1, cvRound(face.height / cell))};
+}
+
+// Both masks are made from the means of a few cells alone, so a blur leaks no more than a mosaic.
+cv::Mat from_means(const cv::Mat& samples, cv::Size cells, Mask mask) {
+  cv::Mat means, masked;
+  cv::resize(samples, means, cells, 0, 0, cv::INTER_AREA);
+  if (mask == Mask::Blur) {
+    cv::resize(means, means, {}, 8, 8, cv::INTER_LINEAR);
+    cv::GaussianBlur(means, means, {}, 3, 3, cv::BORDER_REPLICATE);
   }
+  cv::resize(means, masked, samples.size(), 0, 0,
+             mask == Mask::Blur ? cv::INTER_LINEAR : cv::INTER_NEAREST);
+  return masked;
+}
+
+void paint_cells(AVFrame& picture, Rect rect, Mask mask) {
+  std::vector<cv::Mat> components = read_components(picture, rect);
+  const cv::Size cells = cells_of(components.front().size());
+  for (cv::Mat& samples : components) samples = from_means(samples, cells, mask);
   write_components(picture, rect, components);
 }
 
 }  // namespace
+
+cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask) {
+  return from_means(luma, cells_of(luma.size()), mask);
+}
 
 void paint_mask(AVFrame& picture, const FrameInfo& info, Mask mask) {
   for (const RecordInfo& record : info.records) {

@@ -3,7 +3,7 @@
 
 #include "faceveil/recording.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/picture/converter.hpp"
 
 namespace faceveil {
 
@@ -11,5 +11,8 @@ namespace faceveil {
 void paint_mask(AVFrame& picture, const FrameInfo& info, Mask mask);
 
 void paint_noise(AVFrame& picture, SealedFrame& sealed);
+
+// What Mask::Blur or Mask::Pixelate makes of a face's luma.
+cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask);
 
 }  // namespace faceveil

@@ -32,6 +32,11 @@ class Orientation {
   bool mirrors_x() const { return mirrors_x_; }
   bool mirrors_y() const { return mirrors_y_; }
 
+  // The one that turns the upright picture back into the coded one.
+  Orientation inverse() const {
+    return transposes_ ? Orientation(true, mirrors_y_, mirrors_x_) : *this;
+  }
+
   Size upright(Size coded) const;
   // `rect` must lie inside its picture.
   Rect to_upright(Rect rect, Size coded) const;

@@ -53,7 +53,9 @@ class Decryption {
         refusals_(options.keep_going),
         pairing_(recording_.file(), engine.threads(), refusals_,
                  [this](PairedFrame pair) { pairs_.push(std::move(pair)); }),
-        restorer_(options.tracks, refusals_),
+        restorer_(options.tracks,
+                  Orientation::from_matrix(av::side_data(pictures_, AV_PKT_DATA_DISPLAYMATRIX)),
+                  refusals_),
         tally_(observer, recording_.expected_frames()) {
     const std::vector<fs::path> inputs = inputs_of(input, options);
     OutputSetup setup{.is_private = true, .warn = observer.warn};
@@ -76,6 +78,7 @@ class Decryption {
 
   VideoSummary run() try {
     stages_.run({[&] { read(); }, [&] { pair_up(); }, [&] { write(); }});
+    restorer_.finish();
     if (tally_.summary().extent.frames == 0) {
       if (!refusals_.first().empty()) throw Refused(refusals_.first());
       if (is_asked_to_stop()) throw Error(std::string(av::kInterrupted));

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <opencv2/core.hpp>
 #include <utility>
+
+#include "pipeline/picture/converter.hpp"
 
 namespace faceveil {
 namespace {
@@ -28,11 +31,30 @@ OpenedFaces outline(const OpenedFaces& faces) {
   return copy;
 }
 
+bool has_sound(const av::Demuxer& file) {
+  return std::ranges::any_of(file.streams(), [](const AVStream* stream) {
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO;
+  });
+}
+
+// But for what a codec does to a repeated picture.
+bool looks_the_same(const AVFrame& one, const AVFrame& other) {
+  if (size_of(one) != size_of(other) || one.format != other.format) return false;
+  const bool wide = av_pix_fmt_desc_get(av::pixel_format(one))->comp[0].depth > 8;
+  const auto samples = [&](const AVFrame& picture) {
+    return cv::Mat(picture.height, picture.width, wide ? CV_16U : CV_8U, picture.data[0],
+                   picture.linesize[0]);
+  };
+  return cv::norm(samples(one), samples(other), cv::NORM_L1) <
+         (wide ? 12.0 : 3.0) * one.width * one.height;
+}
+
 }  // namespace
 
 Pairing::Pairing(const av::Demuxer& file, int threads, Refusals& refusals, Emit emit)
     : decoder_(file.video(), file.decoder_threads(threads), file.name()),
       tolerance_(av_rescale_q(1, kPairingTolerance, file.video().time_base)),
+      has_sound_(has_sound(file)),
       refusals_(refusals),
       emit_(std::move(emit)) {}
 
@@ -69,15 +91,28 @@ void Pairing::finish() {
 
 void Pairing::advance() {
   while (!faces_.empty() && decode()) {
-    const std::int64_t lead = av_sat_sub64(picture_->pts, faces_.front().time);
-    if (lead < -tolerance_) {
+    OpenedFaces& first = faces_.front();
+    const std::int64_t lead = av_sat_sub64(picture_->pts, first.time);
+    const bool starts = first.info.index == 0;
+    // A transcoder moves each picture to the nearest tick of its own clock.
+    const bool may_have_moved = retimed_ || (starts && has_sound_);
+    const std::int64_t tolerance =
+        may_have_moved ? std::max(tolerance_, (first.duration + 1) / 2) : tolerance_;
+    if (starts && lead >= -tolerance)
+      retimed_ = has_sound_ && (lead < -tolerance_ || lead > tolerance_);
+    if (starts && filler_ && !looks_the_same(*filler_, *picture_)) skipped_picture_ = true;
+    filler_.reset();
+
+    if (lead < -tolerance && starts && has_sound_ && !is_past_refusal()) {
+      // It also fills the time in which there is only sound with copies of the first picture.
+      filler_ = std::move(picture_);
+    } else if (lead < -tolerance) {
       skip_picture();
-    } else if (OpenedFaces& first = faces_.front();
-               first.info.index == 0 && lead > tolerance_ && lead < first.duration - tolerance_) {
+    } else if (starts && lead > tolerance && lead < first.duration - tolerance_) {
       // A remux without edit lists delays a track by stretching its first packet.
       first.time += lead;
       first.duration -= lead;
-    } else if (lead > tolerance_) {
+    } else if (lead > tolerance) {
       skip_faces();
     } else {
       pair();
@@ -115,7 +150,7 @@ void Pairing::pair() {
   }
   skipped_picture_ = skipped_faces_ = false;
   emitted_ = outline(faces_.front());
-  emit_({std::move(picture_), take_faces()});
+  emit_({std::move(picture_), take_faces(), met_damage()});
 }
 
 void Pairing::skip_picture() {

@@ -29,6 +29,7 @@ struct OpenedFaces {
 struct PairedFrame {
   av::Picture picture;
   OpenedFaces faces;
+  bool may_be_damaged = false;  // the decoder has patched up this picture, or an earlier one
 };
 
 // Whichever track is ahead waits in its small form: pictures coded, and faces opened. A picture or
@@ -61,10 +62,13 @@ class Pairing {
 
   av::Decoder decoder_;
   std::int64_t tolerance_;
+  const bool has_sound_;
+  bool retimed_ = false;  // frame 0's picture was not where its packet is
   Refusals& refusals_;
   Emit emit_;
   std::deque<av::Packet> coded_;
   av::Picture picture_;
+  av::Picture filler_;  // the one before, if it came ahead of frame 0
   std::deque<OpenedFaces> faces_;
   std::size_t coded_bytes_ = 0, face_bytes_ = 0;
   bool file_ended_ = false, drained_ = false;

@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "faceveil/error.hpp"
-#include "pipeline/av/muxer.hpp"
+#include "pipeline/av/face_track.hpp"
 
 namespace faceveil {
 namespace {
@@ -17,17 +17,6 @@ constexpr std::size_t kMaxPacketBytes = 19 * kMaxFaceBytesPerFrame;
 void check_packet_size(std::size_t bytes) {
   if (bytes <= kMaxPacketBytes) return;
   throw Refused(fmt::format("a packet claims {} bytes; the limit is {}", bytes, kMaxPacketBytes));
-}
-
-// FFmpeg 5 gives the packets of a fragmented file no duration.
-std::int64_t duration_from_index(AVStream& stream, std::int64_t length, const AVPacket& packet) {
-  const int index = av_index_search_timestamp(&stream, packet.dts, AVSEEK_FLAG_ANY);
-  if (index < 0) return 1;
-  const AVIndexEntry* next = avformat_index_get_entry(&stream, index + 1);
-  const std::int64_t end =
-      next != nullptr ? next->timestamp
-                      : av_sat_add64(avformat_index_get_entry(&stream, 0)->timestamp, length);
-  return std::max<std::int64_t>(av_sat_sub64(end, packet.dts), 1);
 }
 
 }  // namespace
@@ -50,7 +39,7 @@ RecordingFile::RecordingFile(const std::filesystem::path& path, av::Stop stop)
   // Most files list all their packets up front, so that FFmpeg need not read one to have it
   // refused.
   for (int index = 0; index < avformat_index_get_entries_count(face_track_); ++index) {
-    check_packet_size(avformat_index_get_entry(face_track_, index)->size);
+    check_packet_size(av::sample_size(*avformat_index_get_entry(face_track_, index)));
   }
 }
 
@@ -62,29 +51,25 @@ bool RecordingFile::ends_properly() const {
   const AVIndexEntry* last =
       avformat_index_get_entry(face_track_, avformat_index_get_entries_count(face_track_) - 1);
   if (last == nullptr || !file_.damage().empty()) return false;
-  std::vector<std::uint8_t> packet(last->size);
+  std::vector<std::uint8_t> packet(av::sample_size(*last));
   return std::ifstream(file_.name(), std::ios::binary)
              .seekg(last->pos)
-             .read(reinterpret_cast<char*>(packet.data()), last->size) &&
+             .read(reinterpret_cast<char*>(packet.data()), std::ssize(packet)) &&
          parse_packet(packet).last;
 }
 
 av::Packet RecordingFile::read() {
   av::Packet packet = file_.read();
   if (!packet) return packet;
-  AVStream& stream = *file_.streams()[packet->stream_index];
+  const AVStream& stream = *file_.streams()[packet->stream_index];
   if (packet->duration <= 0 &&
       (&stream == face_track_ || stream.codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE)) {
-    packet->duration = duration_from_index(stream, file_.stated_duration(stream), *packet);
+    packet->duration = file_.indexed_duration(*packet);
   }
   if (&stream != face_track_) return packet;
   check_packet_size(packet->size);
-  if (!recognised_) {
-    const std::span<const std::uint8_t> bytes = av::bytes_of(*packet);
-    recognised_ =
-        std::ranges::equal(bytes.first(std::min(bytes.size(), kPacketMagic.size())), kPacketMagic);
-    if (!recognised_) fail_without_track();
-  }
+  if (!recognised_ && !av::is_face_packet(*packet)) fail_without_track();
+  recognised_ = true;
   return packet;
 }
 

@@ -34,6 +34,18 @@ void check_layout(const FrameInfo& frame) {
 
 av::Picture Restorer::to_source_format(av::Picture visible, const FrameInfo& info) {
   const Size size{info.width, info.height};
+  if (info.index == 0 && tagged_ == Orientation()) {
+    const Orientation sealed = Orientation::from_exif(info.orientation);
+    // A copy may also have lost the tag and kept the pixels.
+    if (sealed.upright(size) == size || size_of(*visible) != even(size)) turned_ = sealed;
+  }
+  if (turned_ != Orientation()) {
+    if (transposed(av::pixel_format(*visible)) == AV_PIX_FMT_NONE) {
+      visible = turner_.convert(*visible, AV_PIX_FMT_YUV444P16, size_of(*visible));
+    }
+    visible = turn_upright(*visible, turned_.inverse());
+  }
+  if (info.index == 0) masks_.check_size(size_of(*visible), size);
   if (size_of(*visible) == even(size)) {
     visible->width = static_cast<int>(size.width);
     visible->height = static_cast<int>(size.height);
@@ -43,10 +55,13 @@ av::Picture Restorer::to_source_format(av::Picture visible, const FrameInfo& inf
 
 Frame Restorer::restore(PairedFrame& pair) {
   FrameInfo& info = pair.faces.info;
+  const Size visible = size_of(*pair.picture);
   av::Picture picture = to_source_format(std::move(pair.picture), info);
   if (!pair.faces.pixels) ++damaged_frames_;
   if (!info.records.empty())
     av::check(av_frame_make_writable(picture.get()), "cannot copy a picture");
+
+  if (!pair.may_be_damaged) masks_.before(*picture, info, turned_.upright(visible));
 
   // A rectangle holds whatever lay in it, a neighbour's face too. So the masks of all others are
   // put back on top.
@@ -77,8 +92,9 @@ Frame Restorer::restore(PairedFrame& pair) {
       restored.push_back(record);
     }
   }
-  for (const auto& [rect, mask] : masks) paste(*picture, rect, *mask);
   info.records = std::move(restored);
+  masks_.after(*picture, info);
+  for (const auto& [rect, mask] : masks) paste(*picture, rect, *mask);
 
   return {.picture = std::move(picture),
           .orientation = Orientation::from_exif(info.orientation),

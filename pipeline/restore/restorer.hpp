@@ -9,6 +9,7 @@
 
 #include "pipeline/frame.hpp"
 #include "pipeline/restore/face_key.hpp"
+#include "pipeline/restore/mask_check.hpp"
 #include "pipeline/restore/pairing.hpp"
 
 namespace faceveil {
@@ -19,9 +20,12 @@ void check_layout(const FrameInfo& frame);
 
 class Restorer {
  public:
-  // No tracks means all.
-  Restorer(const std::vector<std::uint32_t>& tracks, Refusals& refusals)
-      : wanted_(tracks.begin(), tracks.end()), refusals_(refusals) {}
+  // No tracks means all. `tagged` is the orientation that the video track states.
+  Restorer(const std::vector<std::uint32_t>& tracks, Orientation tagged, Refusals& refusals)
+      : wanted_(tracks.begin(), tracks.end()),
+        tagged_(tagged),
+        refusals_(refusals),
+        masks_(refusals) {}
 
   // From now on no face but these is restored.
   void restrict_to(std::set<FaceKey> faces) { chosen_ = std::move(faces); }
@@ -29,6 +33,8 @@ class Restorer {
   // The frame has the source's size and format. Leaves in pair.faces.info only the records that
   // were restored.
   Frame restore(PairedFrame& pair);
+  // After the last frame.
+  void finish() { masks_.finish(); }
 
   std::uint64_t damaged_faces() const { return damaged_faces_; }
   std::uint64_t damaged_frames() const { return damaged_frames_; }
@@ -42,8 +48,11 @@ class Restorer {
 
   std::set<std::uint32_t> wanted_, seen_;
   std::optional<std::set<FaceKey>> chosen_;
+  Orientation tagged_;
+  Orientation turned_;  // what a transcoder has done to the pixels, in place of the tag
   Refusals& refusals_;
-  Converter converter_;
+  MaskCheck masks_;
+  Converter converter_, turner_;
   std::uint64_t damaged_faces_ = 0, damaged_frames_ = 0;
 };
 

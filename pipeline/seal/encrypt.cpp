@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "faceveil/error.hpp"
 #include "faceveil/video.hpp"
+#include "pipeline/av/face_track.hpp"
 #include "pipeline/detect/face_finder.hpp"
 #include "pipeline/detect/given_regions.hpp"
 #include "pipeline/detect/zones.hpp"
@@ -50,6 +52,20 @@ void check_times(const EncryptOptions& options) {
   check(options.input.reconnect_seconds, 0, "--reconnect");
 }
 
+[[noreturn]] void refuse_recording(const std::string& name) {
+  throw Error(name +
+              " is a recording already, and another made from it would lack its sealed faces; "
+              "decrypt it first, and encrypt the result");
+}
+
+// Returns the input's name.
+const std::string& unless_recording(const av::Demuxer& input) {
+  for (const AVStream* stream : input.streams()) {
+    if (av::is_named_face_track(*stream)) refuse_recording(input.name());
+  }
+  return input.name();
+}
+
 class Encryption {
  public:
   Encryption(Engine& engine, const std::vector<PublicKey>& recipients, const fs::path& input,
@@ -58,21 +74,21 @@ class Encryption {
         observer_(observer),
         output_(output),
         scheme_(recipients.front().scheme()),
-        coding_(options.faces.value_or(scheme_ == Scheme::MlKem768 ? FaceCoding::Lossless
-                                                                   : FaceCoding::Raw)),
+        coding_(options.faces.value_or(FaceCoding::Lossless)),
         names_(options.segment_seconds ? std::optional(SegmentNames(output.path)) : std::nullopt),
         choice_(choose_detector(options.detection, observer)),
         inputs_{input, choice_.model, options.regions.source},
         regions_(options.regions, observer),
         reader_(input, {engine.threads(), options.input, options.duration_seconds,
                         [this] { return must_stop(); }, &observer, names_.has_value()}),
-        name_(reader_.file().name()),
+        name_(unless_recording(reader_.file())),
         live_(reader_.file().is_live()),
         repeatable_(reader_.file().is_repeatable()),
         low_delay_(!repeatable_ || output.path == "-"),
         finder_(make_face_finder(
             engine, choice_, options.detection,
-            {.tick = av_q2d(reader_.time_base()), .first_number = regions_.first_free_track()})),
+            {.tick = av_q2d(reader_.time_base()), .first_number = regions_.first_free_track()},
+            observer)),
         extras_(reader_.file(), recording_container(output.path),
                 {reader_.origin(), options.keep_location}, observer),
         segment_setup_{engine,
@@ -98,7 +114,15 @@ class Encryption {
           "--regions counts frames, and a live input may drop some; --conceal hides a fixed zone");
     }
     if (names_ && !repeatable_) names_->skip_existing();
-    reader_.pass_other_packets_to([this](av::Packet packet) { extras_.add(std::move(packet)); });
+    std::set<int> unknown;
+    for (const AVStream* stream : reader_.file().streams()) {
+      if (stream->codecpar->codec_tag == av::kFaceTrackTag) unknown.insert(stream->index);
+    }
+    reader_.pass_other_packets_to([this, unknown](av::Packet packet) {
+      if (unknown.contains(packet->stream_index) && av::is_face_packet(*packet))
+        refuse_recording(name_);
+      extras_.add(std::move(packet));
+    });
   }
 
   VideoSummary run() {

@@ -47,9 +47,12 @@ class LiveFeed : public Feed {
         name_(first->name()),
         can_reconnect_(first->kind() == av::InputKind::Url ||
                        first->kind() == av::InputKind::Device),
+        may_be_download_(first->may_be_download()),
         video_(slot_of(first->video())),
         connection_(std::move(first)),
         waiting_(setup_.closing.get_token(), kMaxWaitingPackets) {
+    // However briefly it comes back, it is the same camera.
+    setup_.options.live |= may_be_download_;
     for (const AVStream* stream : connection_->streams()) {
       first_types_.push_back(stream->codecpar->codec_type);
       if (stream->codecpar->codec_type != AVMEDIA_TYPE_VIDEO) others_.push_back(slot_of(*stream));
@@ -89,6 +92,10 @@ class LiveFeed : public Feed {
     if (damaged_pictures) warn(setup_.observer, name_ + ": some of its frames came damaged");
     losses_.clock_jumped = splicer_.met_jump();
     losses_.dropped_frames = dropped_;
+    if (was_download_ && dropped_ > 0 && losses_.damage.empty()) {
+      losses_.damage =
+          "it came as slowly as a camera, so frames were dropped; save it as a file first";
+    }
     return losses_;
   }
 
@@ -111,7 +118,7 @@ class LiveFeed : public Feed {
     try {
       do {
         relay();
-      } while (!setup_.stop() && reconnect());
+      } while (!setup_.stop() && !was_download_ && reconnect());
     } catch (const Stages::Stopped&) {  // NOLINT(bugprone-empty-catch): nobody reads any more
     } catch (...) {
       failure_ = std::current_exception();
@@ -136,6 +143,7 @@ class LiveFeed : public Feed {
       }
       const bool starts = slots.empty();
       if (starts && !(is_picture && is_key(*packet))) continue;
+      if (starts && repeats_download(*packet)) return;
       if (starts) slots = match_streams();
       const auto found = slots.find(stream.index);
       if (found == slots.end()) {
@@ -171,6 +179,16 @@ class LiveFeed : public Feed {
       waiting_.push(std::move(arrival), bytes);
       last_picture += now() - before;  // a full queue is no fault of the input
     }
+  }
+
+  // A slow download passes for a camera until it ends, and then starts anew with the same picture.
+  bool repeats_download(const AVPacket& first_picture) {
+    if (!may_be_download_) return false;
+    const std::span<const std::uint8_t> bytes = av::bytes_of(first_picture);
+    was_download_ = ended_as_download_ && std::ranges::equal(bytes, first_picture_);
+    first_picture_.assign(bytes.begin(), bytes.end());
+    if (was_download_) losses_.damage = *ended_as_download_;
+    return was_download_;
   }
 
   // By the connection's stream numbers.
@@ -220,6 +238,8 @@ class LiveFeed : public Feed {
       losses_.damage = cause;
       return false;
     }
+    ended_as_download_.reset();
+    if (may_be_download_ && connection_->ended_as_download()) ended_as_download_ = cause;
     connection_.reset();  // a camera may take only one reader
     // A connection that brings no picture does not end the outage.
     if (!dropped_at_) {
@@ -250,7 +270,7 @@ class LiveFeed : public Feed {
 
   LiveSetup setup_;
   const std::string name_;
-  const bool can_reconnect_;
+  const bool can_reconnect_, may_be_download_;
   const Slot video_;
   std::vector<Slot> others_;
   std::vector<AVMediaType> first_types_;  // by stream number
@@ -262,6 +282,9 @@ class LiveFeed : public Feed {
   std::optional<double> dropped_at_;
   bool stalled_ = false;  // the pictures have stopped, though other packets come
   bool met_late_stream_ = false;
+  std::vector<std::uint8_t> first_picture_;  // of the latest connection, if it may be a download
+  std::optional<std::string> ended_as_download_;  // what it lacked, if it did
+  bool was_download_ = false;
   Losses losses_;
   std::exception_ptr failure_;
 

@@ -113,11 +113,18 @@ av::Picture SourceReader::decode() {
       decoder_ = std::move(next.decoder);
     }
     if (next.follows_gap) gaps_.push_back(next.packet->pts);
-    if (is_photo_)
-      orientation_ = exif_orientation(av::bytes_of(*next.packet)).value_or(orientation_);
+    if (is_photo_) examine_photo(av::bytes_of(*next.packet));
     decoder_->send(next.packet.get());
   }
   return nullptr;
+}
+
+void SourceReader::examine_photo(std::span<const std::uint8_t> file) {
+  if (const std::string_view kind = unreadable_part_of_tiff(file); !kind.empty()) {
+    throw Error(name_ + " " + std::string(kind) +
+                ", which cannot be read whole; save each picture as PNG");
+  }
+  orientation_ = exif_orientation(file).value_or(orientation_);
 }
 
 std::optional<Frame> SourceReader::next_frame() {

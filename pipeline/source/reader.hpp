@@ -54,6 +54,7 @@ class SourceReader {
 
  private:
   av::Picture decode();
+  void examine_photo(std::span<const std::uint8_t> file);
   std::optional<Frame> next_frame();
   bool passes_gap(std::int64_t time);
 

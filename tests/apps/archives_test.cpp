@@ -59,7 +59,8 @@ TEST_F(Archives, LossyFacesAreSmallAndGood) {
   REQUIRE_DATA(clip);
   fs::create_symlink(clip, path("in.mkv"));
   ffmpeg("-i in.mkv -c:v libx264 -preset veryfast -crf 18 plain.mp4");
-  ASSERT_THAT(faceveil("encrypt in.mkv -r m.pub -o veiled.mp4 --faces lossy"), Succeeds());
+  ASSERT_THAT(faceveil("encrypt in.mkv -r m.pub -o veiled.mp4 --faces lossy --detector haar"),
+              Succeeds());
   EXPECT_LE(file_size(path("veiled.mp4")), 2 * file_size(path("plain.mp4")));
 
   ASSERT_THAT(faceveil("decrypt veiled.mp4 -i m.key -o back.mkv --lossless"), Succeeds());

@@ -96,9 +96,9 @@ TEST_F(Awkward, EveryOrdinaryFileComesBackAndEveryBrokenOneIsNamed) {
   const fs::path script = data_path("../scripts/make-awkward-videos");
   REQUIRE_DATA(script);
   ASSERT_THAT(run({"bash", script, data_path("clips/frontal_signer.mkv"), "in"}, ""), Succeeds());
-  const Outcome encrypted = run(
-      {FACEVEIL_PROGRAM, "--json", "encrypt", "--model", data_path("models/yunet_n_320_320.onnx")},
-      "in -r m.pub -o veiled --preset ultrafast");
+  const Outcome encrypted = run({FACEVEIL_PROGRAM, "--json", "encrypt", "--model",
+                                 data_path("models/face_detection_yunet_2023mar.onnx")},
+                                "in -r m.pub -o veiled --preset ultrafast");
   ASSERT_EQ(encrypted.status, 1) << encrypted;
   const nlohmann::json listing = nlohmann::json::parse(encrypted.out);
   int ordinary = 0, broken = 0;

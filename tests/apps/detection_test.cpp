@@ -15,7 +15,7 @@ using Json = nlohmann::json;
 using testing::HasSubstr;
 using testing::SizeIs;
 
-fs::path yunet() { return data_path("models/yunet_n_320_320.onnx"); }
+fs::path yunet() { return data_path("models") / kYuNet.file; }
 
 class Detection : public Workspace {
  protected:
@@ -48,8 +48,7 @@ class Detection : public Workspace {
     auto [covered, faces] = cover("overhead_profile.mp4", arguments);
     for (const std::string clip :
          {"frontal_signer.mkv", "pair_tilting.mp4", "trio_walking.mp4", "classroom_small.mp4"}) {
-      const auto [some, all] =
-          cover(clip, arguments + (clip == "classroom_small.mp4" ? " --min-face 12" : ""));
+      const auto [some, all] = cover(clip, arguments);
       EXPECT_GE(some, least_in_each * all) << clip;
       covered += some;
       faces += all;
@@ -73,7 +72,31 @@ TEST_F(Detection, HaarCoversTheClips) {
 
 TEST_F(Detection, YuNetCoversTheClips) {
   REQUIRE_DATA(yunet());
-  EXPECT_GE(cover_all("--model " + yunet().string(), 0.98), 0.995);
+  setenv("FACEVEIL_MODELS", data_path("models").c_str(), 1);
+  EXPECT_EQ(cover_all("", 1), 1);
+}
+
+TEST_F(Detection, FacesOfEverySizeAreFoundInALargePicture) {
+  REQUIRE_DATA(yunet());
+  // The photo's face lies at 105,84,108,152 of 320x320. Each copy is on a seam between tiles, or
+  // near one.
+  const auto compose = [&](const std::vector<int>& widths) {
+    std::string graph = "color=gray:4000x3000[all]", boxes;
+    int x = 2000;
+    for (const int width : widths) {
+      const int side = width * 320 / 108, left = x - side / 2, top = 1500 - side / 2;
+      graph +=
+          fmt::format(";[0]scale={0}:{0}[one];[all][one]overlay={1}:{2}[all]", side, left, top);
+      boxes += fmt::format("0,{},{},{},{}\n", left + side * 105 / 320, top + side * 84 / 320, width,
+                           side * 152 / 320);
+      x += 3 * side / 4 + 100;
+    }
+    ffmpeg(fmt::format("-i {} -filter_complex {} -map [all] -frames:v 1 -c:v ffv1 in.mkv",
+                       data_path("photos/s01/1.jpg").string(), graph));
+    return boxes;
+  };
+  EXPECT_EQ(missed("in.mkv --model " + yunet().string(), compose({600, 130, 50, 24, 12})), 0U);
+  EXPECT_EQ(missed("in.mkv --detector haar", compose({600, 130, 50, 24})), 0U);
 }
 
 TEST_F(Detection, FacesAreFoundCloseUpLeaningAndInAnyKindOfPicture) {
@@ -134,19 +157,14 @@ TEST_F(Detection, ATinyPictureIsSearchedWithoutHarm) {
   }
 }
 
-TEST_F(Detection, AutoTakesYuNetOnceItIsThere) {
-  ffmpeg("-i sample.mp4 -an -frames:v 2 in.mp4");
-  const Outcome without = faceveil(encrypt("in.mp4"));
-  EXPECT_THAT(without, ExitsWith(0, "using Haar cascades, which miss"));
-  EXPECT_THAT(without.out, HasSubstr("detector: haar"));
-  EXPECT_THAT(faceveil(encrypt("in.mp4 --detector yunet")), ExitsWith(1, "models --download"));
-
+TEST_F(Detection, AnotherYuNetInTheFolderIsUsedWithAWarning) {
   REQUIRE_DATA(yunet());
+  ffmpeg("-i sample.mp4 -an -frames:v 2 in.mp4");
   fs::create_directory(path("models"));
-  fs::copy(yunet(), path("models") / kYuNet.file);
-  const Outcome with = faceveil(encrypt("in.mp4"));
-  EXPECT_THAT(with.out, HasSubstr("detector: yunet"));
-  EXPECT_THAT(with.err, testing::Not(HasSubstr("Haar")));
+  fs::copy(data_path("models/yunet_n_320_320.onnx"), path("models") / kYuNet.file);
+  const Outcome outcome = faceveil(encrypt("in.mp4"));
+  EXPECT_THAT(outcome, ExitsWith(0, "is not the hub's file"));
+  EXPECT_THAT(outcome.out, HasSubstr("detector: yunet"));
   EXPECT_EQ(json("models")["models"][0]["state"], "different");
 }
 

@@ -96,7 +96,8 @@ TEST_F(Inputs, ARotatedVideoIsSearchedAndListedUpright) {
                std::string_view("\0\0\0\0\0\1\0\0\0\0\0\0\xFF\xFF\0\0\0\0\0\0", 20));
   write_file(path("in.mp4"), file);
 
-  ASSERT_THAT(faceveil("encrypt in.mp4 -r k.pub -o veiled.mp4 --lossless"), Succeeds());
+  ASSERT_THAT(faceveil("encrypt in.mp4 -r k.pub -o veiled.mp4 --lossless --detector haar"),
+              Succeeds());
   const std::string face = "-i veiled.mp4 -vf crop=80:90:140:140,extractplanes=y -f rawvideo -";
   EXPECT_EQ(ffmpeg(face), std::string(2 * 80 * 90, 16));
   for (const std::string output : {"back.mp4", "back.mkv"}) {
@@ -280,6 +281,27 @@ TEST_F(Inputs, UnreadableInputIsNamedWithItsCause) {
     EXPECT_THAT(faceveil("decrypt -i k.key -o out.mp4 " + input), ExitsWith(1, message));
   }
   EXPECT_EQ(files(), before);
+}
+
+TEST_F(Inputs, ATiffThatWouldNotComeThroughWholeIsRefused) {
+  make_clip(1, "-pix_fmt rgb24 plain.tif");
+  const std::pair<std::string, std::string> cases[] = {
+      {"-t -w 32 -l 32 -c none", "is a tiled TIFF"},
+      {"-B -t -w 32 -l 32 -c zip", "is a tiled TIFF"},
+      {"-c jpeg -r 16", "is a JPEG-compressed TIFF"},
+      {"plain.tif", "is a TIFF of several pages"}};
+  for (const auto& [options, message] : cases) {
+    ASSERT_THAT(run({"tiffcp"}, options + " plain.tif in.tif"), Succeeds());
+    EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -o out.mp4 --detector none"),
+                ExitsWith(1, message));
+    EXPECT_FALSE(files().contains("out.mp4"));
+  }
+  // A second picture that is marked as a reduced copy is no page.
+  ASSERT_THAT(run({"tiffset"}, "-d 1 -s 254 1 in.tif"), Succeeds());
+  EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -o out.mp4 --detector none"), Succeeds());
+  ASSERT_THAT(run({"tiffset"}, "-d 0 -s 254 1 in.tif"), Succeeds());
+  EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -fo out.mp4 --detector none"),
+              ExitsWith(1, "raw file"));
 }
 
 TEST_F(Inputs, ATruncatedSourceIsPartial) {

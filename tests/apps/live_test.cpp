@@ -233,7 +233,7 @@ TEST_F(Live, APasswordReachesOnlyTheServer) {
   };
   const std::string encrypt = "encrypt -r m.pub --detector none --json ";
   const std::pair<std::string, int> cases[] = {
-      {encrypt + url("good") + " -o veiled.mp4 --duration 4", 0},
+      {encrypt + url("good") + " -o veiled.mp4", 0},
       {encrypt + url("bad") + " -o out.mp4", 1},
       {encrypt + "in.ts -o " + url("good"), 2},
       {encrypt + "in.ts -o out.mp4 " + url("good"), 2},
@@ -250,7 +250,7 @@ TEST_F(Live, APasswordReachesOnlyTheServer) {
 
   const Outcome listed =
       shell("faceveil " + encrypt + "'" + url("good") +
-            "' -o out.mp4 & await test -e out.mp4; cat /proc/$!/cmdline; kill $!; wait");
+            "' --live -o out.mp4 & await test -e out.mp4; cat /proc/$!/cmdline; kill $!; wait");
   EXPECT_THAT(listed.out, testing::AllOf(HasSubstr("--detector"), Not(HasSubstr("hunter2"))));
 }
 

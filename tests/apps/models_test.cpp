@@ -4,12 +4,9 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <map>
-
 #include "faceveil/error.hpp"
+#include "tests/apps/web_server.hpp"
 #include "tests/apps/workspace.hpp"
-#include "tests/support/loopback_server.hpp"
 
 namespace faceveil::test {
 namespace {
@@ -18,41 +15,23 @@ namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-std::string reply(std::string_view status, std::string_view body) {
-  return fmt::format("HTTP/1.1 {}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{}", status,
-                     body.size(), body);
-}
-
-// Answers each path with the given bytes.
-class WebServer {
- public:
-  explicit WebServer(std::map<std::string, std::string> replies) : replies_(std::move(replies)) {}
-
-  std::string url() const { return "http://" + server_.address(); }
-  int requests() const { return requests_; }
-
- private:
-  void answer(int client) {
-    const std::string request = read_http_request(client);
-    ++requests_;
-    std::string text = reply("404 Not Found", "");
-    for (const auto& [path, bytes] : replies_) {
-      if (request.starts_with("GET " + path + " ")) text = bytes;
-    }
-    send_all(client, text);
-  }
-
-  std::map<std::string, std::string> replies_;
-  std::atomic<int> requests_ = 0;
-  LoopbackServer server_{[this](int client) { answer(client); }};
-};
-
 // Its contents are "abc", whose hash is the first example of FIPS 180.
 constexpr Model kTiny = {"tiny", "owner/tiny", "tiny.onnx",
                          "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"};
 constexpr char kTinyPath[] = "/owner/tiny/resolve/main/tiny.onnx";
 
-using Models = Workspace;
+constexpr char kYuNetPath[] =
+    "/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx";
+
+class Models : public Workspace {
+ protected:
+  Models() { unsetenv("HF_HUB_OFFLINE"); }
+
+  Outcome with_hub(const WebServer& hub, const std::string& arguments,
+                   const std::string& variable = "A=") const {
+    return run({"env", "HF_ENDPOINT=" + hub.url(), variable, FACEVEIL_PROGRAM}, arguments);
+  }
+};
 
 TEST_F(Models, ADownloadFollowsARedirectAndIsVerified) {
   const WebServer server(
@@ -89,23 +68,55 @@ TEST_F(Models, AFailedDownloadSaysWhyAndChangesNothing) {
   }
 }
 
-TEST_F(Models, TheProgramAsksTheHubOnlyWhenToldTo) {
-  const WebServer server(
-      {{"/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx",
-        reply("200 OK", "not the model")}});
-  const std::vector<std::string> program = {"env", "HF_ENDPOINT=" + server.url(), FACEVEIL_PROGRAM};
-  make_clip(1, "in.mp4");
-  EXPECT_THAT(run(program, "models").out, HasSubstr("missing"));
-  EXPECT_THAT(run(program, "encrypt in.mp4 -r k.pub -o out.mp4"),
-              ExitsWith(0, "models --download"));
-  EXPECT_EQ(server.requests(), 0);
+TEST_F(Models, YuNetIsFetchedOnceAtFirstUse) {
+  const fs::path model = data_path("models") / kYuNet.file;
+  REQUIRE_DATA(model);
+  const WebServer hub({{kYuNetPath, reply("200 OK", read_file(model))}});
+  ffmpeg("-i sample.mp4 -an -frames:v 1 in.mp4");
+  const Outcome first = with_hub(hub, "encrypt in.mp4 -r k.pub -o out.mp4");
+  EXPECT_THAT(first,
+              ExitsWith(0, "downloading face_detection_yunet_2023mar.onnx from " + hub.url()));
+  EXPECT_THAT(first.out, HasSubstr("detector: yunet"));
+  EXPECT_EQ(model_state(kYuNet, path("models")), ModelState::Verified);
+  EXPECT_THAT(with_hub(hub, "encrypt in.mp4 -r k.pub -fo out.mp4").err,
+              testing::Not(HasSubstr("download")));
+  EXPECT_EQ(hub.requests().size(), 1);
+}
 
-  const Outcome download = run(program, "models --download");
-  EXPECT_THAT(download, ExitsWith(1, "SHA-256"));
-  EXPECT_THAT(download.err, HasSubstr("/opencv/face_recognition_sface/resolve/main/"));
-  EXPECT_EQ(server.requests(), 2);
-  EXPECT_FALSE(fs::exists(path("models")));
-  EXPECT_THAT(run({"env", "HF_ENDPOINT=nonsense", FACEVEIL_PROGRAM}, "models --download"),
+TEST_F(Models, WithoutYuNetNothingIsWrittenAndBothWaysOnAreNamed) {
+  const WebServer hub({{kYuNetPath, reply("200 OK", "not the model")}});
+  fs::create_directory(path("in"));
+  make_clip(1, "in/a.mp4");
+  make_clip(2, "in/b.mp4");
+  const std::set<std::string> before = files();
+  const auto names_both_ways =
+      testing::AllOf(ExitsWith(1, "Put a copy of it in " + path("models").string()),
+                     ExitsWith(1, "--detector haar"));
+  for (const std::string job : {"in/a.mp4 -o out.mp4", "in -o out"}) {
+    EXPECT_THAT(with_hub(hub, "encrypt -r k.pub " + job),
+                testing::AllOf(names_both_ways, ExitsWith(1, "SHA-256")));
+    for (const std::string offline : {"HF_HUB_OFFLINE=1", "HF_HUB_OFFLINE=True"}) {
+      EXPECT_THAT(with_hub(hub, "encrypt -r k.pub " + job, offline),
+                  testing::AllOf(names_both_ways, ExitsWith(1, "HF_HUB_OFFLINE")));
+    }
+  }
+  EXPECT_THAT(with_hub(hub, "models --download", "HF_HUB_OFFLINE=1"),
+              ExitsWith(1, "HF_HUB_OFFLINE"));
+  EXPECT_EQ(files(), before);
+  EXPECT_THAT(with_hub(hub, "encrypt -r k.pub in/a.mp4 -o out.mp4 --detector haar"), Succeeds());
+  EXPECT_THAT(with_hub(hub, "models").out, HasSubstr("missing"));
+  EXPECT_EQ(hub.requests().size(), 2);
+}
+
+TEST_F(Models, SFaceIsAskedForAtFirstUseAndOnRequest) {
+  const WebServer hub({});
+  EXPECT_THAT(
+      with_hub(hub, "decrypt sample.mp4 -i k.key -o out.mp4 --person a.jpg"),
+      testing::AllOf(ExitsWith(1, "downloading face_recognition_sface"), ExitsWith(1, "--model")));
+  EXPECT_THAT(with_hub(hub, "models --download"), ExitsWith(1, "404"));
+  const auto sface = HasSubstr("/opencv/face_recognition_sface/resolve/main/");
+  EXPECT_THAT(hub.requests(), testing::ElementsAre(sface, HasSubstr(kYuNetPath), sface));
+  EXPECT_THAT(with_hub(hub, "models --download", "HF_ENDPOINT=nonsense"),
               ExitsWith(1, "must start with https://"));
 }
 

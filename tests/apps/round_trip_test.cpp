@@ -95,7 +95,8 @@ INSTANTIATE_TEST_SUITE_P(Data, RealClip,
                          testing::PrintToStringParamName());
 
 TEST_F(RoundTrip, TheSamplesFacesAreFoundInEveryFrameAndRestoredWithItsSound) {
-  const Outcome encrypted = faceveil("encrypt sample.mp4 -r k.pub -o veiled.mp4 --lossless");
+  const Outcome encrypted =
+      faceveil("encrypt sample.mp4 -r k.pub -o veiled.mp4 --lossless --detector haar");
   ASSERT_THAT(encrypted, ExitsWith(0, "will weigh about"));
   EXPECT_THAT(encrypted.out, HasSubstr("in 90 of 90 frames"));
   std::map<std::uint64_t, std::set<bool>> sides;

@@ -40,6 +40,7 @@ double psnr(std::string_view one, std::string_view other) {
 Workspace::Workspace() {
   setenv("FACEVEIL_MODELS", path("models").c_str(), 1);
   setenv("FACEVEIL_RECEIPTS", path("receipts").c_str(), 1);
+  setenv("HF_HUB_OFFLINE", "1", 1);
   SecretKey::generate(Scheme::NewHope1024).save(path("k.key"), path("k.pub"));
   SecretKey::generate(Scheme::MlKem768).save(path("m.key"), path("m.pub"));
   std::filesystem::copy(source_path("samples/astronaut.mp4"), path("sample.mp4"));

@@ -25,7 +25,7 @@ double psnr(std::string_view one, std::string_view other);
 
 // It starts with the NewHope pair k.key and k.pub, the ML-KEM pair m.key and m.pub, and sample.mp4.
 // Arguments are split at spaces.
-// The program's folder of models is models/ in it, never the user's own.
+// The program's folder of models is models/ in it, never the user's own, and it may download none.
 class Workspace : public testing::Test {
  protected:
   Workspace();

@@ -219,7 +219,8 @@ TEST_F(MatchApp, TwinsThatWereStoredAreSeenAndRemoved) {
   write_file(folder_ / "rows.csv", "1,0\n0,1\n-1,0\n0,-1\n");
   write_file(folder_ / "ids.txt", "Ana\nAna\u200B\nAna\u2060\nBo\u200E\n");
   EXPECT_EQ(ok("list g.db"), "id,templates\nAna,1\nAna\\u200b,1\nAna\\u2060,1\nBo\\u200e,1\n");
-  fails("enroll g.db rows.csv --ids ids.txt", 1, "(line 2): the id \"Ana\\u200b\" holds an invisible");
+  fails("enroll g.db rows.csv --ids ids.txt", 1,
+        "(line 2): the id \"Ana\\u200b\" holds an invisible");
   fails("enroll g.db rows.csv --id Ana\u200B", 1, "holds an invisible character");
   ok("rekey g.db -i old.key -r k.pub");
   EXPECT_EQ(json("verify g.db rows.csv --ids ids.txt -i k.key")["matched"], 4);

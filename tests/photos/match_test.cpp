@@ -159,7 +159,8 @@ TEST_F(MatchPhotos, AVideoIsNoPhoto) {
 TEST_F(MatchPhotos, NamesOfFilesMakeNoTwinsAndStayText) {
   make_toy_gallery();
   copy(photo(2, 1), "twin/Ana\u200B/1.jpg");
-  EXPECT_THAT(match("enroll g.db twin --model toy.onnx"), ExitsWith(1, "invisible character, U+200B"));
+  EXPECT_THAT(match("enroll g.db twin --model toy.onnx"),
+              ExitsWith(1, "invisible character, U+200B"));
 
   copy(photo(2, 1), "odd/Bo/\x1b[2J\n.jpg");
   ok("embed odd -o odd.npy"s + kToy);

@@ -116,7 +116,8 @@ TEST_F(Network, TheDefaultGetsWhatOpenCvGivesSFace) {
 
 TEST_F(Network, AModelThatCannotServeIsNamed) {
   const std::string toy = toy_model({1, 3, 112, 112}, 14);
-  EXPECT_THAT(opening({}), ThrowsMessage<Error>(HasSubstr("faceveil models --download")));
+  setenv("HF_HUB_OFFLINE", "1", 1);
+  EXPECT_THAT(opening({}), ThrowsMessage<Error>(HasSubstr("Put a copy of it in")));
   EXPECT_THAT(opening({save("toy.onnx", toy)}),
               ThrowsMessage<UsageError>(HasSubstr("--preprocess")));
   const std::pair<std::filesystem::path, const char*> cases[] = {

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 
 import numpy as np
@@ -32,21 +31,10 @@ def folder(root, tmp_path):
     return tmp_path
 
 
-@pytest.fixture
-def closed_hub():
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{unheard.getsockname()[1]}"
-
-
-def test_every_command_works(root, folder, closed_hub):
+def test_every_command_works(root, folder, data):
     blocks = re.findall(r"```sh\n(.*?)```", (root / "README.md").read_text(), re.S)
     commands = [line.split("#")[0].strip() for block in blocks for line in block.splitlines()]
-    environment = os.environ | {
-        "FACEVEIL_MODELS": str(folder / "models"),
-        "HF_ENDPOINT": closed_hub,
-        "no_proxy": "127.0.0.1",
-    }
+    environment = os.environ | {"FACEVEIL_MODELS": str(data / "models")}
     printed = {}
     for command in commands:
         if command.startswith("scripts/"):  # these run the tests, or run beside them in CI
@@ -60,10 +48,7 @@ def test_every_command_works(root, folder, closed_hub):
             capture_output=True,
             text=True,
         )
-        if "--download" in command:
-            assert f"cannot download {closed_hub}" in run.stderr
-        else:
-            assert run.returncode == 0, f"{command}: {run.stderr}"
+        assert run.returncode == 0, f"{command}: {run.stderr}"
         printed[" ".join(command.split()[:2])] = run.stdout
 
     assert (folder / "restored.mp4").read_bytes() != (folder / "one.mp4").read_bytes()

@@ -186,6 +186,84 @@ def test_bad_frames_and_packets_are_told(key):
         next(middle)
 
 
+class Tensor:
+    """As much of a torch tensor as matters here: it is no ndarray, and iterates as one."""
+
+    def __init__(self, array):
+        self.array, self.shape = array, array.shape
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array.astype(dtype or self.array.dtype)
+
+    def __iter__(self):
+        return map(Tensor, self.array)
+
+
+def test_one_frame_is_never_taken_for_many(key):
+    frame = np.full((270, 480, 3), 9, np.uint8)
+    planes = frame.transpose(2, 0, 1)
+    for given in (Tensor(frame), Tensor(planes), Tensor(frame[..., 0]), planes, iter(frame)):
+        with pytest.raises(fv.UsageError, match="one frame"):
+            list(fv.encrypt_frames(given, key.public_key, detector="none"))
+    with pytest.raises(fv.Error, match="channels last"):
+        list(fv.encrypt_frames(Tensor(planes[None]), key.public_key, detector="none"))
+    [(masked, _)] = fv.encrypt_frames(Tensor(frame[None]), key.public_key, detector="none")
+    assert masked.shape == frame.shape
+
+
+@pytest.mark.parametrize(
+    ("box_format", "box"),
+    [
+        ("xywh", (16, 8, 32, 8)),
+        ("xyxy", (16, 8, 48, 16)),
+        ("yxyx", (8, 16, 16, 48)),
+        ("cxcywh", (32, 12, 32, 8)),
+        ("rel_xywh", (0.25, 0.25, 0.5, 0.25)),
+        ("rel_xyxy", (0.25, 0.25, 0.75, 0.5)),
+        ("rel_yxyx", (0.25, 0.25, 0.5, 0.75)),
+        ("rel_cxcywh", (0.5, 0.375, 0.5, 0.25)),
+    ],
+)
+def test_boxes_are_read_in_their_format_and_refused_in_the_wrong_unit(key, box_format, box):
+    def encrypt(**options):
+        frames, boxes = [np.full((32, 64), 9, np.uint8)], [Tensor(np.array([box]))]
+        return next(
+            fv.encrypt_frames(frames, key.public_key, boxes=boxes, detector="none", **options)
+        )
+
+    expected = np.full((32, 64), 9)
+    expected[8:16, 16:48] = 0
+    assert np.array_equal(encrypt(box_format=box_format)[0], expected)
+    wrong = {} if box_format.startswith("rel_") else {"box_format": f"rel_{box_format}"}
+    with pytest.raises(fv.UsageError, match="box_format"):
+        encrypt(**wrong)
+
+
+def test_zones_in_shares_of_the_picture_are_refused(clip, key, tmp_path):
+    with pytest.raises(fv.UsageError, match="give pixels"):
+        fv.encrypt_video(clip, tmp_path / "v.mp4", key.public_key, conceal=[(0.2, 0.2, 0.5, 0.5)])
+
+
+@pytest.mark.parametrize("detector", ["haar", "yunet"])
+def test_frames_of_no_stated_order_are_safe_in_both(data, key, detector, monkeypatch):
+    monkeypatch.setenv("FACEVEIL_MODELS", str(data / "models"))
+    frames = np.maximum(decode(data / "clips/trio_walking.mp4")[:12], 1)
+    labels = np.genfromtxt(data / "clips/trio_walking.boxes.csv", int, delimiter=",", names=True)
+    for given in (frames, frames[..., ::-1]):
+        masked = [one for one, _ in fv.encrypt_frames(given, key.public_key, detector=detector)]
+        for frame, x, y, w, h in labels[labels["frame"] < 12][["frame", "x", "y", "w", "h"]]:
+            assert (masked[frame][y : y + h, x : x + w] == 0).mean() >= 0.9
+
+
+def test_without_the_model_nothing_falls_back_to_haar(clip, key, tmp_path, monkeypatch):
+    monkeypatch.setenv("FACEVEIL_MODELS", str(tmp_path))
+    with pytest.raises(fv.Error, match=r"Put a copy.*haar"):
+        fv.encrypt_video(clip, tmp_path / "v.mp4", key.public_key)
+    with pytest.raises(fv.Error, match=r"Put a copy.*haar"):
+        fv.encrypt_frames([], key.public_key)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_source_that_fails_loses_no_frame_and_a_stray_box_is_only_told(key, caplog):
     def camera():
         yield from np.full((5, 40, 40), 9, np.uint8)

@@ -8,7 +8,7 @@ from faceveil import _core
 
 def printable(text: object) -> str:
     """One line that cannot steer a terminal, as the programs spell it."""
-    return _core.printable(str(text).encode(errors="surrogateescape"))
+    return _core._printable(str(text).encode(errors="surrogateescape"))
 
 
 class ArgumentParser(argparse.ArgumentParser):

@@ -103,6 +103,8 @@ def encrypt_video(
     preset: str | None = None,
     duration: float | None = None,
     segment: float | None = None,
+    certificate: _Path | None = None,
+    insecure: bool = False,
     progress: _Progress | None = None,
     engine: Engine | None = None,
 ) -> VideoSummary: ...
@@ -166,6 +168,7 @@ class FolderRun:
     def _begin(self, input: _Path) -> _FolderTask | None: ...
 
 def _forbid_core_dumps() -> None: ...
+def _printable(text: bytes, /) -> str: ...
 def _is_key_file(path: _Path) -> bool: ...
 def canonical_id(id: str) -> str: ...
 def load_embeddings(path: _Path) -> NDArray[np.float32]: ...
@@ -295,7 +298,7 @@ class _FrameEncryptor:
     def __init__(
         self,
         recipients: PublicKey | Sequence[PublicKey],
-        bgr: bool,
+        channels: str | None,
         fps: float,
         detector: str,
         model: _Path | None,

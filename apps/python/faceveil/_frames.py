@@ -8,43 +8,67 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from faceveil._boxes import BoxFormat, check_box_format, in_pixels
 from faceveil._core import Engine, PublicKey, SecretKey, _FrameDecryptor, _FrameEncryptor
 from faceveil._types import Error, Partial, UsageError
 
 Frame = NDArray[np.uint8]
 Boxes = Sequence[Sequence[float]]
 
+_MOST_CHANNELS = 4
+
 
 def _pixels(frame: ArrayLike) -> Frame:
     # A copy, since a camera's reader may fill the same array again while this one waits.
-    array = np.array(frame, order="C")
+    array = np.asarray(frame).copy()
     if array.dtype != np.uint8:
         raise Error(f"a frame has values of the type {array.dtype}, and must have uint8")
     return array
 
 
-def _with_boxes(
-    frames: Iterable[ArrayLike], boxes: Iterable[Boxes] | None
-) -> Iterator[tuple[Frame, Boxes]]:
-    if isinstance(frames, np.ndarray) and (
-        frames.ndim < 3 or frames.shape[2:] in [(1,), (3,), (4,)]
-    ):
+def _check_is_not_one_frame(frames: Iterable[ArrayLike]) -> None:
+    """An array of any library gives its rows, or its channels, as if they were frames."""
+    shape = tuple(getattr(frames, "shape", (0, 0, 0, 0)))
+    if len(shape) < 3 or (len(shape) == 3 and shape[2] <= _MOST_CHANNELS):
         raise UsageError("this looks like one frame; give a list of frames, as in [frame]")
+    if len(shape) == 3 and 3 <= shape[0] <= _MOST_CHANNELS:
+        raise UsageError(
+            f"the shape {shape} looks like one frame with its channels first; give a list of "
+            "frames with their channels last, or list(frames) if these are grey frames"
+        )
+
+
+def _frame(given: ArrayLike) -> Frame:
+    frame = _pixels(given)
+    if frame.ndim == 2 and frame.shape[1] <= _MOST_CHANNELS:
+        raise UsageError(
+            f"the shape {frame.shape} looks like a row of one frame; give a list of frames, "
+            "as in [frame]"
+        )
+    return frame
+
+
+def _with_boxes(
+    frames: Iterable[ArrayLike], boxes: Iterable[ArrayLike] | None, box_format: BoxFormat
+) -> Iterator[tuple[Frame, Boxes]]:
     if boxes is None:
-        yield from ((_pixels(frame), ()) for frame in frames)
+        yield from ((_frame(frame), ()) for frame in frames)
         return
-    for frame, some in itertools.zip_longest(frames, boxes):
-        if frame is None or some is None:
+    for given, some in itertools.zip_longest(frames, boxes):
+        if given is None or some is None:
             raise UsageError("boxes must have a list, if only an empty one, for each frame")
-        yield _pixels(frame), [list(box) for box in some]
+        frame = _frame(given)
+        height, width = np.atleast_2d(frame).shape[:2]
+        yield frame, in_pixels(some, box_format, width, height)
 
 
 def encrypt_frames(
     frames: Iterable[ArrayLike],
     recipients: PublicKey | Sequence[PublicKey],
     *,
-    boxes: Iterable[Boxes] | None = None,
-    channels: Literal["rgb", "bgr"] = "rgb",
+    boxes: Iterable[ArrayLike] | None = None,
+    box_format: BoxFormat = "xywh",
+    channels: Literal["rgb", "bgr"] | None = None,
     fps: float = 30,
     detector: Literal["auto", "haar", "opencv", "yunet", "none"] = "auto",
     model: str | os.PathLike[str] | None = None,
@@ -55,17 +79,18 @@ def encrypt_frames(
 ) -> Iterator[tuple[Frame, bytes]]:
     """Yields a copy of each frame with its faces masked, and a packet that holds them sealed.
 
-    Frames are uint8, of the shape (height, width, 3) or (height, width). `boxes` has, for each
-    frame, a list of (x, y, width, height) to conceal beside the faces that are found.
+    Frames are uint8, of the shape (height, width, 3) or (height, width). Without `channels` they
+    are searched both as RGB and as BGR. `boxes` has, for each frame, a list of boxes to conceal
+    beside the faces that are found: (x, y, width, height) in pixels, or as `box_format` says.
     """
-    if channels not in ("rgb", "bgr"):
-        raise UsageError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
+    check_box_format(box_format)
+    _check_is_not_one_frame(frames)
     encryptor = _FrameEncryptor(
-        recipients, channels == "bgr", fps, detector, model, min_face, keep, mask, engine
+        recipients, channels, fps, detector, model, min_face, keep, mask, engine
     )
 
     def results() -> Iterator[tuple[Frame, bytes]]:
-        source = _with_boxes(frames, boxes)
+        source = _with_boxes(frames, boxes, box_format)
         current = next(source, None)
         while current is not None:
             try:

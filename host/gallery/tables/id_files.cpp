@@ -45,8 +45,8 @@ bool has_several_cells(std::string_view line) {
 
 // Of a heading in lower case.
 bool is_part_of_a_name(std::string_view heading) {
-  constexpr std::string_view kParts[] = {"first", "last", "given", "family", "nom", "prénom",
-                                         "apellido", "apellidos", "cognome", "sobrenome"};
+  constexpr std::string_view kParts[] = {"first",  "last",     "given",     "family",  "nom",
+                                         "prénom", "apellido", "apellidos", "cognome", "sobrenome"};
   return heading.find("name") != std::string_view::npos || is_heading(heading, kParts);
 }
 
@@ -174,10 +174,11 @@ class IdFile {
   }
 
   [[noreturn]] void doubt(std::string_view more = "") const {
-    throw Error(fmt::format(
-        "{}, line {}: {} may be a header and no id{}; start the file with the line 'id', and follow "
-        "it with one id for each of the {} rows",
-        source_, lines_[0], excerpt(cells_[0]), more, rows_.rows()));
+    throw Error(
+        fmt::format("{}, line {}: {} may be a header and no id{}; start the file with the line "
+                    "'id', and follow "
+                    "it with one id for each of the {} rows",
+                    source_, lines_[0], excerpt(cells_[0]), more, rows_.rows()));
   }
 
   [[noreturn]] void fail(std::size_t row, std::string_view cause) const {

@@ -15,10 +15,11 @@ namespace faceveil {
 
 // Upright rows of 8-bit pixels, with no padding.
 struct FrameShape {
-  enum class Channels { Grey, Rgb, Bgr };
+  // RgbOrBgr searches a frame in both orders, which takes twice as long.
+  enum class Channels { Grey, Rgb, Bgr, RgbOrBgr };
 
   std::uint32_t width = 0, height = 0;
-  Channels channels = Channels::Rgb;
+  Channels channels = Channels::RgbOrBgr;
 
   std::size_t row_bytes() const {
     return std::size_t{width} * (channels == Channels::Grey ? 1 : 3);

@@ -1,7 +1,9 @@
-// Where the neural models are kept, and how they get there. Only download_model fetches one.
+// Where the neural models are kept, and how they get there. Whatever needs one of them and finds it
+// missing downloads it, unless $HF_HUB_OFFLINE is set.
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -24,7 +26,7 @@ inline constexpr Model kModels[] = {kYuNet, kSFace};
 enum class ModelState {
   Missing,
   Verified,
-  Different,  // from the hub's file. It is used all the same, if it runs.
+  Different,  // from the hub's file. It is used all the same, with a warning, if it runs.
 };
 
 // $FACEVEIL_MODELS, or faceveil/models in $XDG_CACHE_HOME or ~/.cache. Empty if none is set.
@@ -34,8 +36,9 @@ std::string hub_endpoint();
 
 ModelState model_state(const Model& model, const std::filesystem::path& folder);
 
-// The file appears, or replaces another, only when it is whole and has its hash. Throws Error.
+// The file appears, or replaces another, only when it is whole and has its hash. Throws Error, also
+// under $HF_HUB_OFFLINE and once `stop` is true.
 void download_model(const Model& model, const std::filesystem::path& folder,
-                    std::string_view endpoint);
+                    std::string_view endpoint, const std::function<bool()>& stop = {});
 
 }  // namespace faceveil

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,7 @@ struct PhotoOptions {
   std::string preprocessing;       // a preset, KEY=VALUE settings or both; SFace needs none
   std::filesystem::path detector;  // a YuNet; empty means the one in model_folder()
   bool largest_face = false;       // of a photo with several, which is otherwise unusable
+  std::function<void(const std::string&)> warn;  // told when a model is downloaded; may be empty
 };
 
 // By the extension, in any case. Kinds that FFmpeg may not read count too, so that such a photo is

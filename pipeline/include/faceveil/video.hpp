@@ -25,7 +25,7 @@ namespace faceveil {
 
 // docs/detection.md describes them.
 enum class Detector {
-  Auto,    // by the model's kind; with none, YuNet if it has been downloaded, and otherwise Haar
+  Auto,    // by the model's kind; with none, YuNet, which is downloaded at first use
   Haar,    // cascades on the engine
   OpenCv,  // one cascade in cv::CascadeClassifier
   YuNet,
@@ -38,10 +38,12 @@ std::string_view name(Detector detector);
 // The same pixels of the upright picture in every frame. It may reach past the picture's edges.
 using Zone = Rect;
 
+inline constexpr int kDefaultMinFace = 12;
+
 struct DetectionOptions {
   Detector detector = Detector::Auto;
   std::filesystem::path model;  // a cascade, or a YuNet; empty means the detector's own
-  int min_face = 0;             // in pixels; 0 means 24, or 1/30 of the shorter side if larger
+  int min_face = 0;             // in pixels; 0 means kDefaultMinFace
   std::vector<Zone> keep;       // a face that lies in one is left visible
 };
 
@@ -91,6 +93,9 @@ struct InputOptions {
   bool live = false;                            // cameras and endless URLs are live anyway
   double timeout_seconds = 10;                  // after which a silent camera or URL has dropped
   std::optional<double> reconnect_seconds;      // how long to try after a drop; by default for ever
+  // In PEM, and trusted in place of the system's authorities: the server's own, or its issuer's.
+  std::filesystem::path certificate;
+  bool insecure = false;  // any server is accepted, and so may get the password
 };
 
 struct EncryptOptions {
@@ -99,7 +104,7 @@ struct EncryptOptions {
   std::vector<Zone> conceal;  // likewise; both win over DetectionOptions::keep
   Mask mask = Mask::Solid;
   EncoderOptions encoding;
-  std::optional<FaceCoding> faces;  // by default raw under NewHope, and lossless under ML-KEM
+  std::optional<FaceCoding> faces;  // by default lossless
   InputOptions input;
   std::optional<double> duration_seconds;  // the recording ends after so long
   std::optional<double> segment_seconds;   // numbered files of this length, each with its secret
@@ -211,6 +216,10 @@ struct VideoSummary {
 
   std::optional<PersonReport> person;  // with DecryptOptions::person
 };
+
+// Downloads the detector's model if it is missing, as encrypt_video would. Throws Error if it
+// cannot be had, so that a run over many inputs can fail once, before the first.
+void prepare_detector(const DetectionOptions& options, const Observer& observer = {});
 
 // Writes an MP4 file that shows `input` with its faces masked, and holds them sealed.
 [[nodiscard]] VideoSummary encrypt_video(Engine& engine, const std::vector<PublicKey>& recipients,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from faceveil import Error, PublicKey, __version__
+from faceveil._console import ArgumentParser, printable
 
 from . import FileResult, connect, disconnect, encrypt_folder
 from ._video_task import VideoOptions
@@ -18,7 +19,7 @@ _EXAMPLES = """\
 examples:
   python -m faceveil.cluster encrypt archive -r alice.pub -o veiled
   python -m faceveil.cluster encrypt /mnt/archive -r alice.pub -o /mnt/veiled \\
-      --address head:6379 --detector yunet
+      --address head:6379
 
 Run the same command again to resume. See docs/clusters.md."""
 
@@ -37,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         "formatter_class": argparse.RawDescriptionHelpFormatter,
         "allow_abbrev": False,
     }
-    parser = argparse.ArgumentParser("python -m faceveil.cluster", **style)
+    parser = ArgumentParser("python -m faceveil.cluster", **style)
     parser.add_argument("--version", action="version", version=f"faceveil {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     encrypt = commands.add_parser("encrypt", help="conceal the faces in a folder", **style)
@@ -68,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _say(kind: str, text: object) -> None:
-    print(f"{kind}: {text}", file=sys.stderr)
+    print(f"{kind}: {printable(text)}", file=sys.stderr)
 
 
 class _Report:
@@ -89,7 +90,7 @@ class _Report:
             _say("partial" if result.status == "partial" else "error", result.error)
         if self._talks and result.status in ("complete", "partial"):
             print(
-                f"{result.output}: {result.faces} faces in {result.frames} frames, "
+                f"{printable(result.output)}: {result.faces} faces in {result.frames} frames, "
                 f"by {result.detector} on {result.node}",
                 flush=True,
             )
@@ -159,7 +160,6 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
-    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]  # for file names
     code = main()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     disconnect()

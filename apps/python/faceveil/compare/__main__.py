@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 import faceveil
+from faceveil._console import ArgumentParser, printable
 
 from . import library, report
 from .published import PUBLISHED
@@ -12,7 +13,7 @@ from .trial import Result, Trial
 
 
 def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
+    parser = ArgumentParser(
         prog="python -m faceveil.compare",
         description="Measures every template scheme on the same embeddings, beside the papers' "
         "figures. Each scheme's scores are checked against the plain ones first.",
@@ -79,7 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             except faceveil.Error as error:
                 raise faceveil.Error(f"{scheme}: {error}") from error
     except faceveil.Error as error:
-        print(f"faceveil.compare: {error}", file=sys.stderr)
+        print(f"faceveil.compare: {printable(error)}", file=sys.stderr)
         return error.exit_code
     except KeyboardInterrupt:
         return 130
