@@ -176,8 +176,7 @@ class IdFile {
   [[noreturn]] void doubt(std::string_view more = "") const {
     throw Error(
         fmt::format("{}, line {}: {} may be a header and no id{}; start the file with the line "
-                    "'id', and follow "
-                    "it with one id for each of the {} rows",
+                    "'id', and follow it with one id for each of the {} rows",
                     source_, lines_[0], excerpt(cells_[0]), more, rows_.rows()));
   }
 
