@@ -24,7 +24,7 @@ enum class ExitCode {
 // As fmt::print, but text among the arguments is made printable, so only `format` can end a line.
 template <class... Args>
 void print(fmt::format_string<const Args&...> format, const Args&... args) {
-  const auto shown = []<class T>(const T& value) {
+  [[maybe_unused]] const auto shown = []<class T>(const T& value) {
     if constexpr (std::is_convertible_v<const T&, std::string_view>) {
       return host::printable(value);
     } else {

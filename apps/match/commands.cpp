@@ -63,6 +63,7 @@ std::vector<std::string> ids_for(const Request& request, const Input& input, IdU
   const Embeddings& rows = input.rows();
   if (request.ids_file) return load_ids(*request.ids_file, rows, use);
   std::vector<std::string> ids(rows.rows(), canonical_id(*request.id, use));
+  if (use == IdUse::New) check_own_names(rows, ids, "--id");
   return ids;
 }
 

@@ -35,7 +35,7 @@ void add_photo_options(CLI::App& command, Request& request) {
   const auto photos = std::make_shared<PhotoRequest>();
   command.preparse_callback([&request, photos](std::size_t) { request.photos = photos; });
   PhotoOptions& options = photos->options;
-  options.warn = print_warning;
+  options.warn = cli::print_warning;
   const std::string name = command.get_name();
   photos->wanted = name == "embed";
   std::vector<CLI::Option*> added = {

@@ -71,7 +71,7 @@ void add_serve_gallery(CLI::App& app, Request& request) {
   add_limit("--max-per-id", limits.templates_per_id, 1, 1, 1'000'000, "Templates of one id");
   add_limit("--max-top", limits.top, 1, 1, 100, "Ids that identify gives for a probe");
   add_limit("--id-failures", limits.id_failures, 1, 1, kMostFailures,
-            "Failed verifications of one id, which come back in 100 days");
+            "Failed verifications of one id, which come back in 30 days");
   add_limit("--client-failures", limits.client_failures, 1, 1, kMostFailures,
             "Failed verifications of one client, which come back in a day");
   add_limit("--client-misses", limits.client_misses, 1, 1, kMostFailures,

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "apps/common/console.hpp"
 #include "apps/common/heap.hpp"
+#include "apps/common/json.hpp"
 #include "apps/common/passphrase.hpp"
 #include "apps/match/service_seam.hpp"
 #include "apps/match/wording.hpp"
@@ -90,11 +90,13 @@ void serve(const Request& request, std::string_view title, Start start) {
   server->stop(seconds(request.service->grace));
 }
 
-void report(const Request& request, const nlohmann::json& json, const std::string& text) {
+void report(const Request& request, const cli::Json& json, const std::string& line,
+            std::string_view more = "") {
   if (request.common.json) {
-    fmt::print("{}\n", json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+    cli::print_json(json);
   } else if (!request.common.quiet) {
-    fmt::print("{}\n", text);
+    cli::print("{}\n", line);
+    fmt::print("{}", more);
   }
 }
 
@@ -168,13 +170,13 @@ void certs(const Request& request) {
   } else {
     create_certificate_authority(service.authority, service.days);
     report(request, {{"authority", service.authority}},
-           fmt::format("Made {}. Each subfolder is one identity, for --tls, and lasts {}:\n"
-                       "  gallery-server, key-server\n"
-                       "  admin      verify, identify, enroll, manage\n"
-                       "  enroller   enroll\n"
-                       "  verifier   verify\n"
-                       "authority.key makes more; keep it off the servers.",
-                       service.authority, cli::counted(service.days, "day")));
+           fmt::format("Made {}. Each subfolder is one identity, for --tls, and lasts {}:",
+                       service.authority, cli::counted(service.days, "day")),
+           "  gallery-server, key-server\n"
+           "  admin      verify, identify, enroll, manage\n"
+           "  enroller   enroll\n"
+           "  verifier   verify\n"
+           "authority.key makes more; keep it off the servers.\n");
   }
 }
 

@@ -35,7 +35,7 @@ Authority open_authority(const Request& request,
 }
 
 std::string device_name(const Request& request) try {
-  return canonical_id(*request.device);
+  return canonical_id(*request.device, IdUse::Lookup);
 } catch (const Error& error) {
   throw UsageError(fmt::format("--device: {}", error.what()));
 }

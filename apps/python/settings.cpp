@@ -83,11 +83,11 @@ auto read_embeddings(const Path& path) {
   return to_numpy(std::move(values), shape);
 }
 
-template <auto Load>
-auto read_for_rows(const Path& path, nb::handle table) {
+template <auto Load, class... More>
+auto read_for_rows(const Path& path, nb::handle table, More... more) {
   const Rows rows(table, "the rows");
   const Unlocked unlocked;
-  return Load(path, *rows);
+  return Load(path, *rows, more...);
 }
 
 auto read_pairs(const Path& path, nb::handle table) {
@@ -165,9 +165,22 @@ void bind_settings(nb::module_& module) {
         new (&self) GallerySettings(GallerySettings::parse(text));
       });
 
-  module.def("canonical_id", canonical_id, "id"_a, "An id as galleries store and compare it.");
+  module.def(
+      "canonical_id",
+      [](std::string_view id, bool is_new) {
+        return canonical_id(id, is_new ? IdUse::New : IdUse::Lookup);
+      },
+      "id"_a, nb::kw_only(), "new"_a = false,
+      "An id as galleries store and compare it. A new one may hold no invisible character.");
+  module.def("_visible_id", visible_id);
   module.def("load_embeddings", read_embeddings, "path"_a, "Reads a .npy file, or CSV.");
-  module.def("load_ids", read_for_rows<load_ids>, "path"_a, "rows"_a, "Reads each row's id.");
+  module.def(
+      "load_ids",
+      [](const Path& path, nb::handle table, bool claims) {
+        return read_for_rows<load_ids>(path, table, claims ? IdUse::Lookup : IdUse::New);
+      },
+      "path"_a, "rows"_a, nb::kw_only(), "claims"_a = false,
+      "Reads each row's id: one to enrol, or with `claims` one to verify.");
   module.def("load_labels", read_for_rows<load_labels>, "path"_a, "rows"_a,
              "Reads each row's person.");
   module.def("load_pairs", read_pairs, "path"_a, "rows"_a, "Reads CSV with the columns a,b,same.");

@@ -61,15 +61,15 @@ Json person_json(const PersonReport& report) {
 }
 
 void print_person(const PersonReport& report) {
-  fmt::print("  {}, against a threshold of {:.2f}\n", counted(report.tracks.size(), "track"),
-             report.threshold);
+  print("  {}, against a threshold of {:.2f}\n", counted(report.tracks.size(), "track"),
+        report.threshold);
   std::vector<PersonTrack> tracks = report.tracks;
   std::ranges::stable_sort(tracks, std::greater(), [](const PersonTrack& track) {
     return std::tuple(track.restored > 0, track.close, track.similarity);
   });
   print_some(tracks, describe);
   if (std::ranges::any_of(tracks, &PersonTrack::close)) {
-    fmt::print("  To see a close track, give --track N --sheet FILE.png in place of --person.\n");
+    print("  To see a close track, give --track N --sheet FILE.png in place of --person.\n");
   }
 }
 

@@ -37,8 +37,7 @@ template <class T, class Line>
 void print_some(const std::vector<T>& items, Line line) {
   const std::size_t shown = std::min<std::size_t>(items.size(), 20);
   for (const T& item : std::span(items).first(shown)) print("    {}\n", line(item));
-  if (shown < items.size())
-    fmt::print("    and {} more, which --json lists\n", items.size() - shown);
+  if (shown < items.size()) print("    and {} more, which --json lists\n", items.size() - shown);
 }
 
 }  // namespace faceveil::cli

@@ -38,9 +38,9 @@ void print_key(const CommonOptions& common, const PublicKey& key, const std::str
                 {"public_key_file", public_path},
                 {"secret_key_file", secret_path}});
   } else if (!common.quiet) {
-    fmt::print("Made the {} key {}\n", name(key.scheme()), key.fingerprint());
-    fmt::print("  {} encrypts; give it to anyone\n", public_path);
-    fmt::print("  {} restores faces; keep it secret, and keep a copy\n", secret_path);
+    print("Made the {} key {}\n", name(key.scheme()), key.fingerprint());
+    print("  {} encrypts; give it to anyone\n", public_path);
+    print("  {} restores faces; keep it secret, and keep a copy\n", secret_path);
   }
 }
 
@@ -51,20 +51,20 @@ void print_inspection(const Request& request, const VideoSummary& summary,
     if (request.list_regions) result["regions"] = to_json(regions);
     print_json(result);
   } else if (request.list_regions) {
-    fmt::print("frame,x,y,w,h,track\n");
+    print("frame,x,y,w,h,track\n");
     for (const Region& region : regions) {
-      fmt::print("{},{},{},{},{},{}\n", region.frame, region.x, region.y, region.width,
-                 region.height, region.track);
+      print("{},{},{},{},{},{}\n", region.frame, region.x, region.y, region.width, region.height,
+            region.track);
     }
   } else {
     const Extent& extent = summary.extent;
-    fmt::print("Scheme   {}\n", name(summary.scheme));
-    fmt::print("Picture  {}x{}, {}\n", summary.width, summary.height, summary.pixel_format);
-    fmt::print("Frames   {} ({} to {}), {:.2f} s, {}\n", extent.frames, extent.first,
-               extent.first + extent.frames - 1, summary.video_seconds,
-               extent.complete() ? "complete" : "partial");
-    fmt::print("Faces    {} in {}\n", summary.faces, counted(summary.frames_with_faces, "frame"));
-    fmt::print("Size     {}\n", human_bytes(summary.bytes));
+    print("Scheme   {}\n", name(summary.scheme));
+    print("Picture  {}x{}, {}\n", summary.width, summary.height, summary.pixel_format);
+    print("Frames   {} ({} to {}), {:.2f} s, {}\n", extent.frames, extent.first,
+          extent.first + extent.frames - 1, summary.video_seconds,
+          extent.complete() ? "complete" : "partial");
+    print("Faces    {} in {}\n", summary.faces, counted(summary.frames_with_faces, "frame"));
+    print("Size     {}\n", human_bytes(summary.bytes));
   }
 }
 
@@ -80,15 +80,15 @@ void print_coverage(const Request& request, const Coverage& coverage) {
     return;
   }
   const double concealed = coverage.concealed_area;
-  fmt::print("Concealed  {:.1f}% of the picture", 100 * concealed / coverage.picture_area);
+  print("Concealed  {:.1f}% of the picture", 100 * concealed / coverage.picture_area);
   if (coverage.faces == 0) {
-    fmt::print("; no face is labelled\n");
+    print("; no face is labelled\n");
     return;
   }
-  fmt::print(", {:.2f} times the labelled area\n", concealed / coverage.labelled_area);
+  print(", {:.2f} times the labelled area\n", concealed / coverage.labelled_area);
   // Rounded down, so that 100% means all.
-  fmt::print("Covered    {} of {} ({:.1f}%)\n", coverage.covered(), counted(coverage.faces, "face"),
-             std::floor(1000.0 * coverage.covered() / coverage.faces) / 10);
+  print("Covered    {} of {} ({:.1f}%)\n", coverage.covered(), counted(coverage.faces, "face"),
+        std::floor(1000.0 * coverage.covered() / coverage.faces) / 10);
   print_some(coverage.missed, [](const Region& face) {
     return fmt::format("missed in frame {}, at {},{},{},{}", face.frame, face.x, face.y, face.width,
                        face.height);
@@ -103,17 +103,18 @@ void print_models(const CommonOptions& common, const std::filesystem::path& fold
       const ModelState state = model_state(model, folder);
       if (state == ModelState::Verified) return {"verified", ""};
       if (state == ModelState::Missing)
-        return {"missing", "  It is fetched at first use, or by 'faceveil models --download'\n"};
-      return {
-          "different",
-          "  It is not the hub's file, but is used; 'faceveil models --download' replaces it\n"};
+        return {"missing", "  It is fetched at first use, or by 'faceveil models --download'"};
+      return {"different",
+              "  It is not the hub's file, but is used; 'faceveil models --download' replaces it"};
     }();
     entries.push_back({{"name", model.name},
                        {"state", word},
                        {"path", path},
                        {"repository", model.repository},
                        {"sha256", model.sha256}});
-    if (!common.json && !common.quiet) fmt::print("{}  {}  {}\n{}", model.name, word, path, remark);
+    if (common.json || common.quiet) continue;
+    print("{}  {}  {}\n", model.name, word, path);
+    if (!remark.empty()) print("{}\n", remark);
   }
   if (common.json) print_json({{"models", entries}});
 }
@@ -133,12 +134,12 @@ void print_analysis(const CommonOptions& common, Scheme scheme, const Analysis& 
   }
   const auto row = [](std::string_view label, std::optional<double> before, double after,
                       double ideal) {
-    fmt::print("{:<24}{:>10}{:>10.4f}{:>10.4f}\n", label,
-               before ? fmt::format("{:.4f}", *before) : "", after, ideal);
+    print("{:<24}{:>10}{:>10.4f}{:>10.4f}\n", label, before ? fmt::format("{:.4f}", *before) : "",
+          after, ideal);
   };
-  fmt::print("{}x{}, {}, {}\n", analysis.width, analysis.height,
-             cipher.histograms.size() == 1 ? "grey" : "mean of red, green and blue", name(scheme));
-  fmt::print("{:<24}{:>10}{:>10}{:>10}\n", "", "original", "cipher", "ideal");
+  print("{}x{}, {}, {}\n", analysis.width, analysis.height,
+        cipher.histograms.size() == 1 ? "grey" : "mean of red, green and blue", name(scheme));
+  print("{:<24}{:>10}{:>10}{:>10}\n", "", "original", "cipher", "ideal");
   row("Entropy, bits", original.entropy, cipher.entropy, 8);
   row("Correlation, horizontal", original.correlation.horizontal, cipher.correlation.horizontal, 0);
   row("Correlation, vertical", original.correlation.vertical, cipher.correlation.vertical, 0);
@@ -161,11 +162,11 @@ void print_devices(const CommonOptions& common, const std::vector<DeviceReport>&
     return;
   }
   for (const DeviceReport& report : devices) {
-    fmt::print("{:<11}{:<10}{}{}{}\n",
-               fmt::format("{} {}", name(report.backend),
-                           report.device ? fmt::to_string(*report.device) : ""),
-               report.usable ? "usable" : "unusable", report.hardware,
-               report.hardware.empty() || report.detail.empty() ? "" : ": ", report.detail);
+    print("{:<11}{:<10}{}{}{}\n",
+          fmt::format("{} {}", name(report.backend),
+                      report.device ? fmt::to_string(*report.device) : ""),
+          report.usable ? "usable" : "unusable", report.hardware,
+          report.hardware.empty() || report.detail.empty() ? "" : ": ", report.detail);
   }
 }
 

@@ -81,15 +81,15 @@ std::string describe_files(const Run& run) {
 void print_review(const VideoSummary& summary) {
   if (summary.person) print_person(*summary.person);
   if (summary.live) {
-    fmt::print("  live: {} dropped, {}\n", counted(summary.dropped_frames, "frame"),
-               counted(summary.outages.size(), "outage"));
+    print("  live: {} dropped, {}\n", counted(summary.dropped_frames, "frame"),
+          counted(summary.outages.size(), "outage"));
     print_some(summary.outages, [](const Outage& outage) {
       return fmt::format("{}  away for {:.1f} s", clock_time(outage.at_seconds), outage.seconds);
     });
   }
   if (summary.lost_tracks.empty()) return;
-  fmt::print("  {} lost in mid-picture; check that no face shows from here on:\n",
-             counted(summary.lost_tracks.size(), "track"));
+  print("  {} lost in mid-picture; check that no face shows from here on:\n",
+        counted(summary.lost_tracks.size(), "track"));
   print_some(summary.lost_tracks, [](const LostTrack& lost) {
     return fmt::format("{}  frame {}, track {}, at {},{},{},{}", clock_time(lost.seconds),
                        lost.frame, lost.track, lost.rect.x, lost.rect.y, lost.rect.width,
@@ -109,21 +109,20 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
                    {"threads", engine.threads()}});
     print_json(result);
   } else if (!common.quiet) {
-    fmt::print("{} {} in {} of {}\n", verb, counted(summary.faces, "face"),
-               summary.frames_with_faces, counted(summary.extent.frames, "frame"));
+    print("{} {} in {} of {}\n", verb, counted(summary.faces, "face"), summary.frames_with_faces,
+          counted(summary.extent.frames, "frame"));
     // The back ends have no part in ML-KEM and AES.
-    fmt::print("  {:.2f} s, {:.1f} frames/s, {}{} {} ({}, {})\n", run.seconds,
-               summary.extent.frames / run.seconds, name(summary.scheme),
-               summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.backend()),
-               engine.hardware(), counted(engine.threads(), "thread"));
+    print("  {:.2f} s, {:.1f} frames/s, {}{} {} ({}, {})\n", run.seconds,
+          summary.extent.frames / run.seconds, name(summary.scheme),
+          summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.backend()),
+          engine.hardware(), counted(engine.threads(), "thread"));
     const bool only_sheet = !run.sheet.empty() && run.output.empty();
     if (run.absence.empty() && !only_sheet) {
-      fmt::print("  {}: {}\n", describe_files(run), human_bytes(summary.bytes));
+      print("  {}: {}\n", describe_files(run), human_bytes(summary.bytes));
     }
-    if (!run.sheet.empty()) fmt::print("  sheet: {}\n", run.sheet);
+    if (!run.sheet.empty()) print("  sheet: {}\n", run.sheet);
     if (summary.detector) {
-      fmt::print("  detector: {}; faces: {}\n", name(*summary.detector),
-                 name(*summary.face_coding));
+      print("  detector: {}; faces: {}\n", name(*summary.detector), name(*summary.face_coding));
     }
     print_review(summary);
   }
@@ -134,10 +133,10 @@ void print_file(const CommonOptions& common, const FileResult& result) {
   if (common.json || common.quiet || result.skipped || !result.error.empty()) return;
   const VideoSummary& summary = result.run.summary;
   if (result.run.absence.empty()) {
-    fmt::print("{}: {} in {}, {}\n", describe_files(result.run), counted(summary.faces, "face"),
-               counted(summary.extent.frames, "frame"), human_bytes(summary.bytes));
+    print("{}: {} in {}, {}\n", describe_files(result.run), counted(summary.faces, "face"),
+          counted(summary.extent.frames, "frame"), human_bytes(summary.bytes));
   } else {
-    fmt::print("{}\n", result.run.absence);
+    print("{}\n", result.run.absence);
   }
   print_review(summary);
   std::fflush(stdout);
@@ -162,12 +161,12 @@ void print_folder(const CommonOptions& common, std::string_view verb,
                 {"remaining", left},
                 {"files", list}});
   } else if (!common.quiet) {
-    fmt::print("{} {} of {}", verb, done, counted(files, "file"));
-    if (skipped > 0) fmt::print("; {} done before", skipped);
-    if (absent > 0) fmt::print("; {} without the person", absent);
-    if (left > 0) fmt::print("; {} not reached", left);
-    if (!failed.empty()) fmt::print("; {} failed:", failed.size());
-    fmt::print("\n");
+    print("{} {} of {}", verb, done, counted(files, "file"));
+    if (skipped > 0) print("; {} done before", skipped);
+    if (absent > 0) print("; {} without the person", absent);
+    if (left > 0) print("; {} not reached", left);
+    if (!failed.empty()) print("; {} failed:", failed.size());
+    print("\n");
     print_some(failed, [](const std::string& name) { return name; });
   }
   std::fflush(stdout);

@@ -212,7 +212,7 @@ void BlockStore::change(const std::function<void(Change&)>& work) {
     tidy();
   } catch (const Error& error) {
     if (!failure) {
-      throw Error(fmt::format(
+      throw FailureAfterCommit(fmt::format(
           "the change is made, but the blocks that it replaced are not erased until the gallery "
           "is next opened: {}",
           error.what()));

@@ -20,6 +20,9 @@ class BlockStore {
   std::shared_ptr<const GallerySettings> current_settings() { return file_.current_settings(); }
   GallerySize size();
   std::vector<Enrolled> list() { return file_.list(); }
+  std::vector<std::string> with_twins(std::span<const std::string> ids) {
+    return file_.with_twins(ids);
+  }
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
     file_.unlock(ids, clients);
   }

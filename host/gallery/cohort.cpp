@@ -23,6 +23,9 @@ class CheckedGallery final : public Gallery {
   GallerySize size() override { return gallery_->size(); }
   std::vector<Enrolled> list() override { return gallery_->list(); }
   std::uint64_t remove(std::span<const std::string> ids) override { return gallery_->remove(ids); }
+  void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
+    gallery_->unlock(ids, clients);
+  }
 
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
@@ -71,7 +74,7 @@ class CheckedGallery final : public Gallery {
 
 void Cohort::check(std::string_view accepted,
                    const std::function<void(std::span<const std::string>)>& check) {
-  if (passed_ == most_) return;
+  if (has_passed()) return;
   std::vector<std::string> ids = store_.sample_ids(most_);
   const std::size_t size = ids.size();
   std::erase(ids, accepted);

@@ -19,6 +19,8 @@ class Cohort {
 
   Cohort(const GalleryStore& store, std::size_t most) : store_(store), most_(most) {}
 
+  bool has_passed() const { return passed_ == most_; }
+
   // Hands enrolled ids other than `accepted` to `check`, unless it has passed as many before.
   void check(std::string_view accepted,
              const std::function<void(std::span<const std::string> others)>& check);

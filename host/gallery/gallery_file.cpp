@@ -69,8 +69,7 @@ void GalleryFile::refuse_backup(const std::set<std::string>& returned) const {
   named.resize(std::min(named.size(), kMostNamed));
   throw Refused(fmt::format(
       "{} is an older copy of its gallery, and has ids that were removed since: {:?}{}. Remove "
-      "them "
-      "from the file again; or, to let them back in, delete {} and restart its server",
+      "them from the file again; or, to let them back in, delete {} and restart its server",
       name(), fmt::join(named, " "),
       named.size() < returned.size() ? fmt::format(" and {} more", returned.size() - named.size())
                                      : "",
@@ -85,7 +84,7 @@ void GalleryFile::finish_removal(std::span<const RemovalWitness::Record> records
     update_attempts(
         [](Database& database, AttemptFile& attempts) { attempts.keep_only_ids_of(database); });
   } catch (const Error& error) {
-    throw Error(fmt::format("the change is made, but: {}", error.what()));
+    throw FailureAfterCommit(fmt::format("the change is made, but: {}", error.what()));
   }
 }
 
@@ -100,6 +99,22 @@ std::vector<Enrolled> GalleryFile::list() {
   return list;
 }
 
+std::vector<std::string> GalleryFile::with_twins(std::span<const std::string> ids) {
+  const std::vector<std::string> names = canonical_ids(ids, IdUse::Lookup);
+  const std::set<std::string> asked(names.begin(), names.end());
+  std::set<std::string> all = asked;
+  connections_.transact(Access::Read, [&](Database& database) {
+    Statement rows(database, "SELECT DISTINCT id FROM entries WHERE id GLOB '*[^ -~]*'");
+    while (rows.step()) {
+      const std::string seen = visible_id(rows.text(0));
+      if (!asked.contains(seen)) continue;
+      if (!is_enrolled(database, seen)) all.erase(seen);
+      all.emplace(rows.text(0));
+    }
+  });
+  return {all.begin(), all.end()};
+}
+
 void GalleryFile::require_enrolled(std::span<const std::string> ids, std::string_view done) {
   connections_.transact(Access::Read, [&](Database& database) {
     for (const std::string& id : ids) {
@@ -109,7 +124,7 @@ void GalleryFile::require_enrolled(std::span<const std::string> ids, std::string
 }
 
 void GalleryFile::unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
-  const std::vector<std::string> names = canonical_ids(ids);
+  const std::vector<std::string> names = canonical_ids(ids, IdUse::Lookup);
   require_enrolled(names, "unlocked");
   update_attempts([&](Database&, AttemptFile& attempts) { attempts.unlock(names, clients); });
 }
@@ -127,10 +142,10 @@ bool is_enrolled(Database& database, std::string_view id) {
   return Statement(database, "SELECT 1 FROM entries WHERE id = ?").with(id).step();
 }
 
-std::vector<std::string> canonical_ids(std::span<const std::string> ids) {
+std::vector<std::string> canonical_ids(std::span<const std::string> ids, IdUse use) {
   std::vector<std::string> result;
   result.reserve(ids.size());
-  for (const std::string& id : ids) result.push_back(canonical_id(id));
+  for (const std::string& id : ids) result.push_back(canonical_id(id, use));
   return result;
 }
 

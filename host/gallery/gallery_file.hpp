@@ -38,6 +38,9 @@ class GalleryFile {
   void update_attempts(const std::function<void(Database& gallery, AttemptFile&)>& work);
 
   std::vector<Enrolled> list();
+  // Those ids in canonical form, and the stored ones that look just like them. One that only a twin
+  // stands for is left out.
+  std::vector<std::string> with_twins(std::span<const std::string> ids);
   // Of canonical ids. Throws UnknownId, which says that nothing was `done`.
   void require_enrolled(std::span<const std::string> ids, std::string_view done);
   // As Gallery::unlock.
@@ -61,7 +64,7 @@ class GalleryFile {
 // Of a canonical id.
 bool is_enrolled(Database& database, std::string_view id);
 
-std::vector<std::string> canonical_ids(std::span<const std::string> ids);
+std::vector<std::string> canonical_ids(std::span<const std::string> ids, IdUse use);
 
 struct Erased {
   std::size_t ids = 0;

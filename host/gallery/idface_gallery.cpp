@@ -66,7 +66,7 @@ class IdFaceGallery final : public Gallery {
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
     const PlainRows plain(encoding_, rows);
-    store_.add(*cipher_, ids_for(rows, ids), plain.bytes(), progress);
+    store_.add(*cipher_, ids_for(rows, ids, IdUse::New), plain.bytes(), progress);
   }
 
   std::uint64_t remove(std::span<const std::string> ids) override {
@@ -74,7 +74,7 @@ class IdFaceGallery final : public Gallery {
     const idface::KeyHolder holder = has_key_
                                          ? holder_of(*cipher_, *cipher_)
                                          : std::bind_front(&Questions::reencrypt, &*questions_);
-    return store_.remove(*cipher_, holder, canonical_ids(ids));
+    return store_.remove(*cipher_, holder, store_.with_twins(ids));
   }
 
   std::vector<Match> verify(const Embeddings& probes, std::span<const std::string> ids,
@@ -82,7 +82,7 @@ class IdFaceGallery final : public Gallery {
     require_key_for("comparing faces");
     if (options.beta) throw UsageError("--beta is for identify");
     const PlainRows plain(encoding_.for_probes(), probes);
-    const std::vector<std::string> claims = ids_for(probes, ids);
+    const std::vector<std::string> claims = ids_for(probes, ids, IdUse::Lookup);
     const auto threshold = threshold_of(options, store_.current_settings()->thresholds.verify());
     std::vector<Match> results;
     while (results.size() < claims.size()) {

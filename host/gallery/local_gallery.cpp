@@ -74,7 +74,7 @@ class LocalGallery final : public Gallery {
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
     const host::PlainRows plain(settings().encoding, rows);
-    store_.add(ids_for(rows, ids), [&](std::size_t first, std::span<std::uint8_t> out) {
+    store_.add(ids_for(rows, ids, IdUse::New), [&](std::size_t first, std::span<std::uint8_t> out) {
       const std::size_t count = out.size() / format_.encrypted_bytes();
       std::ranges::copy(encrypt(plain, first, count), out.begin());
       report(progress, first + count, ids.size());
@@ -85,7 +85,7 @@ class LocalGallery final : public Gallery {
                             const MatchOptions& options) override {
     require_matcher();
     const host::PlainRows plain(settings().encoding.for_probes(options.beta), probes);
-    const std::vector<std::string> claims = ids_for(probes, ids);
+    const std::vector<std::string> claims = ids_for(probes, ids, IdUse::Lookup);
     const auto threshold = threshold_of(options, store_.current_settings()->thresholds.verify());
     std::vector<Match> results;
     for (std::size_t first = 0; first < claims.size(); first += batch(kCompareBytes)) {

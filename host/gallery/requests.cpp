@@ -16,7 +16,8 @@ void ask_for_key(std::string_view doing) {
   throw UsageError(fmt::format("{} needs the secret key: give -i NAME.key", doing));
 }
 
-std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::string> ids) {
+std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::string> ids,
+                                 IdUse use) {
   if (ids.size() != rows.rows()) {
     throw Error(fmt::format("{} has {} rows, but there are {} ids", rows.source(), rows.rows(),
                             ids.size()));
@@ -24,7 +25,7 @@ std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::st
   std::vector<std::string> result;
   result.reserve(ids.size());
   try {
-    for (const std::string& id : ids) result.push_back(canonical_id(id));
+    for (const std::string& id : ids) result.push_back(canonical_id(id, use));
   } catch (const Error& error) {
     throw Error(fmt::format("{}: {}", rows.where(result.size()), error.what()));
   }

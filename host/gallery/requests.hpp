@@ -12,7 +12,8 @@ void require_key(const std::filesystem::path& path, const GallerySettings& setti
 [[noreturn]] void ask_for_key(std::string_view doing);
 
 // Through canonical_id. Throws Error, naming the row, unless each row has a sound one.
-std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::string> ids);
+std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::string> ids,
+                                 IdUse use);
 
 // The options' threshold, or else the stored one. With neither, nobody matches if scores were asked
 // for, and otherwise it throws UsageError.

@@ -77,7 +77,7 @@ void Database::empty_write_ahead_log() {
     check(sqlite3_wal_checkpoint_v2(handle_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr,
                                     nullptr));
   } catch (const Error& error) {
-    throw Error(fmt::format(
+    throw FailureAfterCommit(fmt::format(
         "the change is made, but the write-ahead log keeps what it erased until the next one: {}",
         error.what()));
   }

@@ -8,10 +8,18 @@
 #include <string>
 #include <string_view>
 
+#include "faceveil/error.hpp"
+
 struct sqlite3;
 struct sqlite3_stmt;
 
 namespace faceveil::host {
+
+// The change stands, but something that should follow it has failed.
+class FailureAfterCommit : public Error {
+ public:
+  using Error::Error;
+};
 
 // One connection, for one thread at a time.
 class Database {

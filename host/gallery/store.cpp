@@ -160,7 +160,7 @@ void GalleryStore::add(std::span<const std::string> ids, Bytes ciphertexts) {
 }
 
 void GalleryStore::add(std::span<const std::string> ids, const Source& source) {
-  const std::vector<std::string> names = canonical_ids(ids);
+  const std::vector<std::string> names = canonical_ids(ids, IdUse::New);
   const std::size_t bytes = impl_->template_bytes(), batch = batch_of(bytes);
   impl_->transact(Access::Write, [&](Database& database) {
     Inserter inserter(database);
@@ -177,7 +177,7 @@ void GalleryStore::add(std::span<const std::string> ids, const Source& source) {
 }
 
 GalleryStore::Fetched GalleryStore::fetch(std::span<const std::string> ids) const {
-  const std::vector<std::string> names = canonical_ids(ids);
+  const std::vector<std::string> names = canonical_ids(ids, IdUse::Lookup);
   const std::size_t bytes = impl_->template_bytes();
   Fetched fetched;
   fetched.ciphertexts.reserve(names.size() * bytes);
@@ -206,7 +206,7 @@ void GalleryStore::scan(std::size_t batch, const Visitor& visit) const {
 }
 
 std::uint64_t GalleryStore::remove(std::span<const std::string> ids) {
-  const std::vector<std::string> names = canonical_ids(ids);
+  const std::vector<std::string> names = impl_->with_twins(ids);
   const std::size_t record_bytes = impl_->template_bytes() + sizeof(Checksum);
   std::vector<std::int64_t> slots;
   impl_->transact(Access::Write, [&](Database& database) {

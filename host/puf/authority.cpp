@@ -42,7 +42,7 @@ class Authority::Impl {
   }
 
   std::int64_t number_of(std::string_view device) {
-    const std::string name = canonical_id(device);
+    const std::string name = canonical_id(device, IdUse::Lookup);
     if (const auto number = registry.find_device(name)) return *number;
     throw Error(fmt::format("{} has no device {:?}; 'faceveil-puf devices' lists them",
                             registry.name(), name));

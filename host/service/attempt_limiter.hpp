@@ -22,7 +22,7 @@ namespace faceveil::service {
 inline constexpr std::int64_t kFailuresBeforeDelay = 5, kFailuresBeforeLock = 50;
 inline constexpr std::chrono::seconds kRetryDelay{30};
 // The time in which a full bucket drains.
-inline constexpr std::chrono::days kIdDrainTime{100}, kClientDrainTime{1};
+inline constexpr std::chrono::days kIdDrainTime{30}, kClientDrainTime{1};
 
 // Threads may share it. It neither counts nor refuses a client with the role Bulk or Manage.
 class AttemptLimiter {

@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "host/gallery/fit.hpp"
 #include "host/service/protocol.hpp"
 #include "matching.pb.h"
 
@@ -15,6 +16,7 @@ namespace faceveil::service {
 namespace {
 
 constexpr int kEntriesPerReply = 4096;
+constexpr std::size_t kCohortIds = 16;
 
 std::string without_thresholds(GallerySettings settings) {
   settings.thresholds = {};
@@ -23,13 +25,13 @@ std::string without_thresholds(GallerySettings settings) {
 
 // Appends a request's ids, of which there must be `count`.
 void take_ids(const google::protobuf::RepeatedPtrField<std::string>& given, std::size_t count,
-              std::vector<std::string>& ids) {
+              IdUse use, std::vector<std::string>& ids) {
   if (std::cmp_not_equal(given.size(), count)) {
     throw CallError(Code::InvalidArgument,
                     fmt::format("there are {} ids for {} templates", given.size(), count));
   }
   try {
-    for (const std::string& id : given) ids.push_back(canonical_id(id));
+    for (const std::string& id : given) ids.push_back(canonical_id(id, use));
   } catch (const Error& error) {
     throw CallError(Code::InvalidArgument, fmt::format("row {}: {}", ids.size(), error.what()));
   }
@@ -75,7 +77,8 @@ GalleryCalls::GalleryCalls(const GalleryStore& store, host::GalleryFile& file,
       probe_encoding_(store.settings().encoding.for_probes()),
       public_settings_(without_thresholds(store.settings())),
       tag_(settings_tag(store.settings())),
-      rate_(limits.probes_per_minute) {}
+      rate_(limits.probes_per_minute),
+      cohort_(store, kCohortIds) {}
 
 ServedGallery::Rows GalleryCalls::receive(const std::string& tag, const std::string& rows,
                                           const Encoding& encoding) const {
@@ -110,6 +113,27 @@ std::optional<std::int32_t> GalleryCalls::gallery_threshold(const Search& search
   return threshold;
 }
 
+// The comparisons are the server's own, and so are not counted against the client.
+void GalleryCalls::check_cohort(const ServedGallery::Rows& probes, std::size_t accepted,
+                                std::string_view id, const Call& call) {
+  if (cohort_.has_passed() || !host::strangers_of(*file_.current_settings())) return;
+  const std::size_t each = probes.bytes.size() / probes.count;
+  cohort_.check(id, [&](std::span<const std::string> others) {
+    kernels::SecretVector<std::uint8_t> copies(others.size() * each);
+    for (auto out = copies.begin(); out != copies.end();) {
+      out = std::copy_n(&probes.bytes[accepted * each], each, out);
+    }
+    const auto [matches, unknown] = gallery_.verify(copies, others, call);
+    if (unknown) throw UnknownId(others[*unknown]);
+    try {
+      host::require_strangers(std::ranges::count(matches, true), others.size(),
+                              host::Cohort::kWhose);
+    } catch (const Error& error) {
+      throw CallError(Code::InvalidArgument, error.what());
+    }
+  });
+}
+
 void GalleryCalls::change(const Call& call, std::string_view event,
                           std::span<const std::string> ids, std::span<const std::string> clients,
                           const std::function<void()>& make) {
@@ -122,6 +146,8 @@ void GalleryCalls::change(const Call& call, std::string_view event,
   log_.write_durably(lines_of(event));
   try {
     make();
+  } catch (const host::FailureAfterCommit& error) {
+    throw CallError(Code::Internal, error.what());
   } catch (const std::exception&) {
     log_.write(lines_of(fmt::format("{}-failed", event)));
     throw;
@@ -169,7 +195,7 @@ void GalleryCalls::verify(Call& call) {
   call.read(request);
   std::vector<std::string> ids;
   const auto probes = receive(request.tag(), request.probes(), probe_encoding_);
-  take_ids(request.ids(), probes.count, ids);
+  take_ids(request.ids(), probes.count, IdUse::Lookup, ids);
   charge(call, ids.size());
   attempts_.precheck(call.peer(), host::Budget::ClientFailures, ids);
   const auto [matches, unknown] = gallery_.verify(probes.bytes, ids, call);
@@ -178,6 +204,10 @@ void GalleryCalls::verify(Call& call) {
   if (unknown) attempts.push_back({.failed = true});
   for (const bool match : matches) attempts.push_back({ids[attempts.size()], !match});
   const auto counted = attempts_.count(call.peer(), host::Budget::ClientFailures, attempts);
+  if (const std::size_t first = std::ranges::find(matches, true) - matches.begin();
+      first < std::min(matches.size(), counted.attempts)) {
+    check_cohort(probes, first, ids[first], call);
+  }
 
   v1::VerifyReply reply;
   LogLines lines(unknown ? "unknown" : "verify", call.peer().name);
@@ -232,6 +262,11 @@ void GalleryCalls::identify(Call& call) {
     ids.resize(std::min(ids.size(), top));
   }
   const auto counted = attempts_.count(call.peer(), host::Budget::ClientMisses, attempts);
+  if (const std::size_t first =
+          std::ranges::find_if_not(found, &std::vector<std::string>::empty) - found.begin();
+      first < counted.attempts) {
+    check_cohort(probes, first, found[first][0], call);
+  }
 
   v1::IdentifyReply reply;
   LogLines lines("identify", call.peer().name);
@@ -276,7 +311,7 @@ void GalleryCalls::enroll(Call& call) {
   for (v1::EnrollRequest request; !request.last();) {
     call.read(request);
     const auto rows = receive(request.tag(), request.templates(), store_.settings().encoding);
-    take_ids(request.ids(), rows.count, ids);
+    take_ids(request.ids(), rows.count, IdUse::New, ids);
     if (memory.add(rows.count * enrolment_row_bytes(store_.settings())) > limits_.enrolment_bytes) {
       throw CallError(Code::ResourceExhausted,
                       fmt::format("the enrolments under way may hold {} bytes (the server's "
@@ -314,7 +349,8 @@ void GalleryCalls::remove(Call& call) {
   v1::RemoveRequest request;
   call.read(request);
   std::vector<std::string> ids;
-  take_ids(request.ids(), request.ids_size(), ids);
+  take_ids(request.ids(), request.ids_size(), IdUse::Lookup, ids);
+  ids = file_.with_twins(ids);
   file_.require_enrolled(ids, "removed");
   v1::RemoveReply reply;
   change(call, "remove", ids, {}, [&] { reply.set_templates(gallery_.remove(ids, call)); });
@@ -325,7 +361,7 @@ void GalleryCalls::unlock(Call& call) {
   v1::UnlockRequest request;
   call.read(request);
   std::vector<std::string> ids;
-  take_ids(request.ids(), request.ids_size(), ids);
+  take_ids(request.ids(), request.ids_size(), IdUse::Lookup, ids);
   const std::vector<std::string> clients(request.clients().begin(), request.clients().end());
   file_.require_enrolled(ids, "unlocked");
   change(call, "unlock", ids, clients, [&] { file_.unlock(ids, clients); });

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "faceveil/service.hpp"
+#include "host/gallery/cohort.hpp"
 #include "host/service/attempt_limiter.hpp"
 #include "host/service/event_log.hpp"
 #include "host/service/rate_limiter.hpp"
@@ -42,6 +43,9 @@ class GalleryCalls {
   void check_enrolment(std::span<const std::string> ids, const Peer& peer) const;
   // As the gallery's file has it now. Throws CallError if it rules that search out.
   std::optional<std::int32_t> gallery_threshold(const Search& search) const;
+  // Throws CallError if a probe that was accepted as `id` passes as most other people too.
+  void check_cohort(const ServedGallery::Rows& probes, std::size_t accepted, std::string_view id,
+                    const Call& call);
   // Logs the change of these ids and clients, and then makes it.
   void change(const Call& call, std::string_view event, std::span<const std::string> ids,
               std::span<const std::string> clients, const std::function<void()>& make);
@@ -56,6 +60,7 @@ class GalleryCalls {
   Encoding probe_encoding_;
   std::string public_settings_, tag_;
   RateLimiter rate_;
+  host::Cohort cohort_;
   std::atomic<std::uint64_t> enrolment_bytes_ = 0;
   std::mutex enrolment_mutex_;
 };

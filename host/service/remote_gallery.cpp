@@ -7,6 +7,7 @@
 #include "faceveil/service.hpp"
 #include "faceveil/templates.hpp"
 #include "health.pb.h"
+#include "host/gallery/fit.hpp"
 #include "host/gallery/plain.hpp"
 #include "host/gallery/requests.hpp"
 #include "host/service/client.hpp"
@@ -70,7 +71,7 @@ class RemoteGallery final : public Gallery {
 
   void enroll(const Embeddings& rows, std::span<const std::string> given_ids,
               const GalleryProgress& progress) override {
-    const std::vector<std::string> ids = host::ids_for(rows, given_ids);
+    const std::vector<std::string> ids = host::ids_for(rows, given_ids, IdUse::New);
     const std::uint64_t most = described_.max_enrolment_bytes() / enrolment_row_bytes(settings_);
     if (ids.size() > most) {
       throw Error(fmt::format("{} has {} rows, and {} enrols {} at once (its --max-enrolment)",
@@ -96,7 +97,7 @@ class RemoteGallery final : public Gallery {
 
   std::uint64_t remove(std::span<const std::string> ids) override {
     v1::RemoveRequest request;
-    for (const std::string& id : ids) request.add_ids(canonical_id(id));
+    for (const std::string& id : ids) request.add_ids(canonical_id(id, IdUse::Lookup));
     // It is all or nothing, and so cannot be cut to fit.
     if (request.ByteSizeLong() > described_.max_request_bytes()) {
       throw Error(fmt::format("{} takes {} bytes at once, by its --max-request; remove fewer ids",
@@ -111,7 +112,7 @@ class RemoteGallery final : public Gallery {
 
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
     v1::UnlockRequest request;
-    for (const std::string& id : ids) request.add_ids(canonical_id(id));
+    for (const std::string& id : ids) request.add_ids(canonical_id(id, IdUse::Lookup));
     for (const std::string& client : clients) {
       if (!is_identity_name(client)) {
         throw UnknownId(fmt::format("{:?} is no client's name, so nothing was unlocked", client));
@@ -125,7 +126,7 @@ class RemoteGallery final : public Gallery {
                             const MatchOptions& options) override {
     refuse_key_holders_options(options);
     if (options.beta) throw UsageError("--beta is for identify");
-    const std::vector<std::string> ids = host::ids_for(probes, given_ids);
+    const std::vector<std::string> ids = host::ids_for(probes, given_ids, IdUse::Lookup);
     check_rate(probes);
     std::vector<Match> results;
     const auto ask = [&](std::size_t first, std::size_t end, std::string ciphertexts) {
@@ -245,6 +246,7 @@ class RemoteGallery final : public Gallery {
   template <class Send>
   void in_batches(const Encoding& encoding, const Embeddings& rows, std::size_t batch,
                   const GalleryProgress& progress, Send send) const {
+    host::require_fit(host::profile_of(settings_.encoding), rows);
     const host::PlainRows plain(encoding, rows);
     const std::string envelope_key = encryptor_ ? "" : fetch_envelope_key();
     for (std::size_t first = 0; first < rows.rows(); first += batch) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <thread>
+#include <utility>
 #include <tuple>
 
 #include "faceveil/error.hpp"
@@ -48,6 +49,7 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
       edits_(edits),
       input_(locate(path, options_.format)),
       stop_(stop ? std::move(stop) : [] { return false; }) {
+  listen_to_log();
   static_cast<void>(heard_of_early_end());  // of another file
   if (kind() == InputKind::Url) url_.emplace(input_.address, name_, options_);
   if (const int code = open(true); code < 0) {
@@ -206,11 +208,11 @@ double Demuxer::lead_seconds() const {
 // Tells a download from a camera, by reading on for as long as it comes faster than it plays. A
 // camera may do that at first, with what it has buffered, but it neither ends then nor gets far.
 bool Demuxer::outruns_the_clock() {
-  constexpr double kLongestBurstSeconds = 30, kLeastGainSeconds = 0.25;
+  constexpr double kLongestBurstSeconds = 30, kLeastGainSeconds = 0.25, kMostIdleRounds = 4;
   constexpr std::size_t kMaxBytes = 256 << 20;
   constexpr std::chrono::seconds kRound{1};
   std::size_t held = 0;
-  for (double lead = 0;; lead = lead_seconds()) {
+  for (double lead = 0, idle_rounds = 0;;) {
     for (const Clock::time_point end = Clock::now() + kRound; Clock::now() < end;) {
       Packet packet = fetch();
       if (!packet) return damage_.empty();
@@ -218,7 +220,10 @@ bool Demuxer::outruns_the_clock() {
       read_ahead_.push_back(std::move(packet));
       if (lead_seconds() > kLongestBurstSeconds || held > kMaxBytes) return true;
     }
-    if (lead_seconds() < lead + kLeastGainSeconds) return false;
+    const double before = std::exchange(lead, lead_seconds());
+    idle_rounds = lead < before + kLeastGainSeconds ? idle_rounds + 1 : 0;
+    // A download that is well ahead may dip for a moment.
+    if (idle_rounds > std::clamp(lead / 4, 0.0, kMostIdleRounds)) return false;
   }
 }
 

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdarg>
 #include <cstdio>
+#include <mutex>
 #include <utility>
 
 #include "faceveil/error.hpp"
@@ -18,7 +20,15 @@ thread_local char complaint[256];
 thread_local bool early_end = false;
 thread_local av::Chunks chunks = av::Chunks::None;
 
-void keep_complaint(void* /*context*/, int level, const char* format, std::va_list arguments) {
+std::atomic<bool> silenced = false;
+
+void keep_complaint(void* context, int level, const char* format, std::va_list arguments) {
+  if (!silenced) {
+    std::va_list copy;
+    va_copy(copy, arguments);
+    av_log_default_callback(context, level, format, copy);
+    va_end(copy);
+  }
   if (level == AV_LOG_TRACE && std::string_view(format).starts_with("Chunked encoding data size")) {
     chunks = va_arg(arguments, std::uint64_t) > 0 ? av::Chunks::Unfinished : av::Chunks::Finished;
   }
@@ -35,9 +45,17 @@ void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const s
 
 }  // namespace
 
-void capture_ffmpeg_log() { av_log_set_callback(keep_complaint); }
+void capture_ffmpeg_log() {
+  silenced = true;
+  av::listen_to_log();
+}
 
 namespace av {
+
+void listen_to_log() {
+  static std::once_flag once;
+  std::call_once(once, av_log_set_callback, keep_complaint);
+}
 
 Picture make_picture(AVPixelFormat format, int width, int height) {
   Picture picture = make_frame();

@@ -83,7 +83,9 @@ class Options {
 std::string describe(int code);
 // Drops that complaint, once it has been dealt with.
 void forget_complaint();
-// Whether it has these words. Like the next two, this needs capture_ffmpeg_log.
+// Sets the callback of the log, once for the process. The next three hear nothing without it.
+void listen_to_log();
+// Whether the complaint has these words.
 bool complained_of(std::string_view words);
 // What this thread has last seen, since the last call, of HTTP's chunked encoding.
 enum class Chunks { None, Unfinished, Finished };

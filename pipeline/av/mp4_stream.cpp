@@ -38,12 +38,17 @@ bool Mp4Stream::starts(AVIOContext& source) {
 Mp4Stream::Mp4Stream(AVIOContext& source) : source_(source) {
   for (;;) {
     const std::string box = read_box_header();
-    if (is_box(box, "moof")) header_ = pending_;
+    const std::size_t start = pending_.size();
     pending_ += box;
-    if (is_box(box, "moof") || is_box(box, "mdat")) break;
+    if (is_box(box, "mdat")) break;
     if (left_in_box_ > kMaxHeaderBytes || pending_.size() > kMaxHeaderBytes) break;
     const std::string body = take(source_, static_cast<int>(std::exchange(left_in_box_, 0)));
     pending_ += body;
+    if (is_box(box, "moof")) {
+      // Fragments that do not state their time would start at 0 again after a pause.
+      if (body.find("tfdt") != std::string::npos) header_ = pending_.substr(0, start);
+      break;
+    }
     if (!is_box(box, "moov")) continue;
     layout_ = body.find("mvex") != std::string::npos ? Layout::Fragments : Layout::IndexFirst;
   }

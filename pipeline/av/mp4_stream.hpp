@@ -39,7 +39,7 @@ class Mp4Stream {
   AVIOContext& source_;
   AVIOContext* context_ = nullptr;
   Layout layout_ = Layout::IndexLast;
-  std::string header_;   // all before the first fragment; empty if that holds samples
+  std::string header_;   // all before the first fragment; empty if it cannot pause
   std::string pending_;  // has been read, and is yet to be delivered
   std::size_t delivered_ = 0;
   std::uint64_t left_in_box_ = 0;

@@ -64,8 +64,8 @@ class FolderWalk {
   }
 
   void follow(const fs::path& link) {
-    if (lies_in(link, left_out_)) return;
-    if (lies_in(root_, link) && !lies_in(link, root_)) {
+    if (!left_out_.empty() && file_id(link) == file_id(left_out_)) return;
+    if (lies_in(link, left_out_) || (lies_in(root_, link) && !lies_in(link, root_))) {
       files_.push_back(link);
     } else {
       enter(link);

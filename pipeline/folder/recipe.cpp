@@ -36,8 +36,12 @@ class Recipe {
     const auto& [detector, model, min_face, keep] = detection;
     const bool means_yunet = model.empty() || model.extension() == ".onnx";
     const Detector usual = means_yunet ? Detector::YuNet : Detector::Haar;
-    add("detector", name(detector == Detector::Auto ? usual : detector));
-    const std::string hash = model.empty() ? "" : host::sha256_of_file(model);
+    const Detector chosen = detector == Detector::Auto ? usual : detector;
+    add("detector", name(chosen));
+    const bool replaced = model.empty() && chosen == Detector::YuNet &&
+                          model_state(kYuNet, model_folder()) == ModelState::Different;
+    const std::filesystem::path file = replaced ? model_folder() / kYuNet.file : model;
+    const std::string hash = file.empty() ? "" : host::sha256_of_file(file);
     if (hash != kYuNet.sha256) add("model", hash);
     add("min-face", min_face);
     add_zones("keep", keep);

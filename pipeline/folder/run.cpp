@@ -66,7 +66,7 @@ void require_workable(const FolderEntry& entry) {
   }
   std::error_code ignored;
   if (fs::is_directory(entry.input, ignored) && access(input.c_str(), R_OK | X_OK) == 0) {
-    throw Error(input + " leads to a folder above the input, so it is not followed");
+    throw Error(input + " leads above the input or into the output, so it is not followed");
   }
   static_cast<void>(av::locate(entry.input, ""));  // which says why it cannot be read
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
@@ -20,7 +21,8 @@ constexpr std::size_t kMaxFacesChecked = 4;
 // In pixels of the visible picture. Scaling and coding smear a mask's edge.
 constexpr int kSmear = 2;
 // Of 255.
-constexpr double kBlack = 16, kBright = 96, kNoiseMean = 127.5, kLevelTolerance = 32;
+constexpr double kBlack = 16, kBright = 96, kNoiseMean = 127.5, kNoiseDeviation = 74,
+                 kLevelTolerance = 32;
 
 constexpr std::string_view kAdvice =
     "use the recording as it was written, or --keep-going, which pastes them all the same";
@@ -50,36 +52,61 @@ std::array<cv::Rect, 4> strips(cv::Rect rect, int from, int to) {
 }
 
 // Whether the means of a coarse grid are alike in nearly all its cells.
-bool is_coarsely_equal(const cv::Mat& one, const cv::Mat& other) {
+bool is_coarsely_equal(const cv::Mat& one, const cv::Mat& other, const cv::Mat& ignored) {
   constexpr int kGridCells = 6, kFinestGrid = 8;
   const cv::Size grid(std::clamp(one.cols / kFinestGrid, 1, kGridCells),
                       std::clamp(one.rows / kFinestGrid, 1, kGridCells));
-  cv::Mat errors;
-  cv::resize(one - other, errors, grid, 0, 0, cv::INTER_AREA);
+  cv::Mat errors = one - other;
+  cv::resize(errors.setTo(0, ignored), errors, grid, 0, 0, cv::INTER_AREA);
   return cv::countNonZero(cv::abs(errors) > kLevelTolerance) <= grid.area() / 10;
 }
 
 bool is_level(const cv::Mat& samples, double level) {
-  return is_coarsely_equal(samples, cv::Mat(samples.size(), CV_32F, level));
+  return is_coarsely_equal(samples, cv::Mat(samples.size(), CV_32F, level),
+                           cv::Mat::zeros(samples.size(), CV_8U));
 }
 
 // A codec may leave no more of it than its mean.
 bool is_noise(const cv::Mat& samples) {
   const cv::Mat left = samples.colRange(0, samples.cols - 1),
                 right = samples.colRange(1, samples.cols);
-  return cv::norm(left, right, cv::NORM_L1) > kLevelTolerance * left.total() ||
-         is_level(samples, kNoiseMean);
+  if (cv::norm(left, right, cv::NORM_L1) > kLevelTolerance * left.total()) return true;
+  const double tolerance = kLevelTolerance / 4 + 4 * kNoiseDeviation / std::sqrt(samples.total());
+  return std::abs(cv::mean(samples)[0] - kNoiseMean) < tolerance && is_level(samples, kNoiseMean);
+}
+
+// Where the masks of other records may show in this one's. A blur reaches past its rectangle by way
+// of its neighbour's cells.
+cv::Mat shared_part(const RecordInfo& record, const FrameInfo& info, int rim) {
+  const cv::Rect own = as_cv(record.rect);
+  const cv::Point reach(rim + own.width / 4, rim + own.height / 4);
+  cv::Mat shared = cv::Mat::zeros(own.size(), CV_8U);
+  for (const RecordInfo& other : info.records) {
+    const cv::Rect theirs = as_cv(other.rect);
+    const auto near = [&](cv::Point by) {
+      return cv::Rect(theirs.tl() - by, theirs.br() + by) & own;
+    };
+    if (&other != &record && !near({2 * rim, 2 * rim}).empty()) shared(near(reach) - own.tl()) = 1;
+  }
+  return shared;
 }
 
 }  // namespace
 
-void MaskCheck::check_size(Size visible, Size first_frame) {
-  resized_ = visible != first_frame && visible != even(first_frame);
-  // A scaler rounds the side that follows from the other, to an even number.
+void MaskCheck::check_size(const AVFrame& picture, Size first_frame) {
+  const Size visible = size_of(picture);
+  if (visible == even(first_frame)) return;
   const double across = 1.0 * visible.width / first_frame.width,
                down = 1.0 * visible.height / first_frame.height;
-  if (!resized_ || std::abs(across - down) * std::min(first_frame.width, first_frame.height) < 2)
-    return;
+  // A scaler rounds the side that follows from the other, to an even number.
+  const auto is_stretched_by = [&](double factor) {
+    return std::abs(across / factor - down) * std::min(first_frame.width, first_frame.height) < 2;
+  };
+  // It may also tag what it has squeezed, or make the pixels of HDV, PAL or NTSC square.
+  constexpr double kPixelAspects[] = {1, 4. / 3, 16. / 15, 64. / 45, 8. / 9, 32. / 27};
+  const AVRational tag = picture.sample_aspect_ratio;
+  if (std::ranges::any_of(kPixelAspects, is_stretched_by)) return;
+  if (tag.num > 0 && is_stretched_by(av_q2d(av_inv_q(tag)))) return;
   refusals_.refuse(
       fmt::format("its picture is {}x{} and was {}x{}, so it has been cropped or padded, and the "
                   "faces would land beside their masks; {}",
@@ -92,25 +119,29 @@ void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visib
   if (++frames_with_faces_ > kSampling && frames_with_faces_ % kSampling != 0) return;
   smear_ = cvCeil(kSmear * std::max({1.0, 1.0 * info.width / visible.width,
                                      1.0 * info.height / visible.height}));
+  const Size size = size_of(picture);
+  resized_ = visible != size && visible != even(size);
   const int rim = 2 * smear_;
+  // A codec can blur a small mask past recognition, so those count only where there is doubt.
+  const int smallest = resized_ ? std::min(4 * rim, rim + 12) : 4 * rim;
   for (const RecordInfo& record : info.records) {
     const Rect& rect = record.rect;
-    if (std::cmp_less(std::min(rect.width, rect.height), 4 * rim)) continue;
+    if (std::cmp_less(std::min(rect.width, rect.height), smallest)) continue;
     const cv::Rect rimmed = (as_cv(rect) - cv::Point(rim, rim) + cv::Size(2 * rim, 2 * rim)) &
                             cv::Rect(0, 0, picture.width, picture.height);
-    const auto reaches_in = [&](const RecordInfo& other) {
-      return &other != &record && !(as_cv(other.rect) & rimmed).empty();
-    };
     const cv::Rect_<std::uint32_t> area(rimmed);
     patches_.push_back({rect, as_cv(rect) - rimmed.tl(),
                         brightness(picture, {area.x, area.y, area.width, area.height}),
-                        std::ranges::none_of(info.records, reaches_in)});
+                        shared_part(record, info, smear_)});
     if (patches_.size() == kMaxFacesChecked) break;
   }
 }
 
 // A crop that is scaled up again has a black mask reach beyond the face.
 bool MaskCheck::is_too_large(const Patch& patch, const cv::Mat& face) const {
+  if (std::min(face.cols, face.rows) <= 4 * smear_ || cv::countNonZero(patch.shared) > 0) {
+    return false;
+  }
   const auto inner = strips(cv::Rect({}, face.size()), smear_, 2 * smear_);
   const auto outer = strips(patch.inside, -2 * smear_, -smear_);
   for (std::size_t edge = 0; edge < outer.size(); ++edge) {
@@ -126,20 +157,20 @@ bool MaskCheck::is_too_large(const Patch& patch, const cv::Mat& face) const {
 bool MaskCheck::is_mask(const Patch& patch, const cv::Mat& face) const {
   const cv::Rect middle(smear_, smear_, face.cols - 2 * smear_, face.rows - 2 * smear_);
   const cv::Mat shown = patch.samples(patch.inside)(middle);
-  if (is_level(shown, kBlack)) return !(resized_ && patch.alone && is_too_large(patch, face));
-  return is_noise(shown) || is_coarsely_equal(shown, mask_from_cells(face, Mask::Blur)(middle)) ||
-         is_coarsely_equal(shown, mask_from_cells(face, Mask::Pixelate)(middle));
+  if (is_level(shown, kBlack)) return !(resized_ && is_too_large(patch, face));
+  const auto is_made_by = [&](Mask mask) {
+    return is_coarsely_equal(shown, mask_from_cells(face, mask)(middle), patch.shared(middle));
+  };
+  return is_noise(shown) || is_made_by(Mask::Blur) || is_made_by(Mask::Pixelate);
 }
 
 void MaskCheck::after(const AVFrame& picture, const FrameInfo& info) {
   int fitting = 0, misfitting = 0;
   for (const Patch& patch : patches_) {
     if (std::ranges::count(info.records, patch.rect, &RecordInfo::rect) == 0) continue;
-    if (is_mask(patch, brightness(picture, patch.rect))) {
-      ++fitting;
-    } else if (patch.alone) {  // a blur of a neighbour's blur can look like anything
-      ++misfitting;
-    }
+    // What is mostly a neighbour's would pass for a blur, whatever it shows.
+    if (std::cmp_greater(3 * cv::countNonZero(patch.shared), 2 * patch.shared.total())) continue;
+    ++(is_mask(patch, brightness(picture, patch.rect)) ? fitting : misfitting);
   }
   patches_.clear();
   if (misfitting > fitting) {

@@ -17,7 +17,7 @@ class MaskCheck {
   explicit MaskCheck(Refusals& refusals) : refusals_(refusals) {}
 
   // Frame 0 has the size of the visible picture. Refuses a picture that is not merely scaled.
-  void check_size(Size visible, Size first_frame);
+  void check_size(const AVFrame& visible, Size first_frame);
 
   // Around the restoring of a frame's faces. Only a sample of the frames is looked at.
   void before(const AVFrame& picture, const FrameInfo& info, Size visible);
@@ -32,7 +32,7 @@ class MaskCheck {
     Rect rect;
     cv::Rect inside;  // the same, in the samples
     cv::Mat samples;  // with a rim around it
-    bool alone;       // no other mask reaches into them
+    cv::Mat shared;   // of the rectangle: not 0 where another mask may have changed it
   };
 
   bool is_too_large(const Patch& patch, const cv::Mat& face) const;

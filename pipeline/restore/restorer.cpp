@@ -45,7 +45,7 @@ av::Picture Restorer::to_source_format(av::Picture visible, const FrameInfo& inf
     }
     visible = turn_upright(*visible, turned_.inverse());
   }
-  if (info.index == 0) masks_.check_size(size_of(*visible), size);
+  if (info.index == 0) masks_.check_size(*visible, size);
   if (size_of(*visible) == even(size)) {
     visible->width = static_cast<int>(size.width);
     visible->height = static_cast<int>(size.height);

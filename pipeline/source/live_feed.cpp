@@ -234,12 +234,13 @@ class LiveFeed : public Feed {
     std::string cause =
         stalled_ ? fmt::format("no picture came for {} s", setup_.options.timeout_seconds)
                  : connection_->damage();
+    ended_as_download_.reset();
+    if (may_be_download_ && connection_->ended_as_download()) ended_as_download_ = cause;
     if (!can_reconnect_ || patience == 0.0) {
+      was_download_ = ended_as_download_.has_value();
       losses_.damage = cause;
       return false;
     }
-    ended_as_download_.reset();
-    if (may_be_download_ && connection_->ended_as_download()) ended_as_download_ = cause;
     connection_.reset();  // a camera may take only one reader
     // A connection that brings no picture does not end the outage.
     if (!dropped_at_) {

@@ -48,10 +48,25 @@ TEST_F(Copies, APictureThatWasMovedIsRefused) {
   expect_faces_back();
 }
 
+TEST_F(Copies, NeighboursAndSmallFacesShowAMovedPictureToo) {
+  for (const std::string mask : {"solid", "blur", "pixelate"}) {
+    veil("-frames:v 12", "--conceal 190,96,100,120 --mask " + mask);
+    EXPECT_THAT(restore_copy("-crf 30"), Succeeds()) << mask;
+    EXPECT_THAT(restore_copy("-vf crop=480:270:160:90"), ExitsWith(3, "cropped")) << mask;
+    EXPECT_THAT(restore_copy("-vf hflip"), ExitsWith(3, "cropped")) << mask;
+  }
+  ASSERT_THAT(
+      faceveil("encrypt in.mp4 -r m.pub -fo veiled.mp4 --detector none --conceal 140,140,22,28"),
+      Succeeds());
+  EXPECT_THAT(restore_copy("-vf scale=480:270"), Succeeds());
+  EXPECT_THAT(restore_copy("-vf crop=480:270:0:0"), ExitsWith(3, "cropped"));
+}
+
 TEST_F(Copies, APictureThatWasOnlyCodedAgainOrScaledIsRestored) {
   for (const std::string mask : {"solid", "noise", "blur", "pixelate"}) {
     veil("-frames:v 12", "--mask " + mask);
-    for (const std::string options : {"-crf 42", "-vf scale=214:-2", "-vf scale=1280:720"}) {
+    for (const std::string options :
+         {"-crf 42", "-vf scale=214:-2", "-vf scale=1280:720", "-vf scale=480:360"}) {
       ASSERT_THAT(restore_copy(options), Succeeds()) << mask << " " << options;
       expect_faces_back();
     }

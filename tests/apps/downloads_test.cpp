@@ -5,6 +5,7 @@
 #include <atomic>
 #include <nlohmann/json.hpp>
 
+#include "faceveil/video.hpp"
 #include "tests/apps/web_server.hpp"
 #include "tests/apps/workspace.hpp"
 
@@ -80,6 +81,18 @@ TEST_F(Downloads, OneThatBreaksOffIsPartial) {
     const WebServer server({{"/clip", answer}});
     EXPECT_THAT(record(server.url() + "/clip"), ExitsWith(4, "partial"));
   }
+}
+
+// A process of its own has not called capture_ffmpeg_log.
+TEST_F(Downloads, TheLibraryAloneSeesABreakToo) {
+  const std::string stream = clip(60, "-f mpegts");
+  const WebServer server(
+      {{"/clip", kInChunks + chunk(stream.substr(0, stream.size() / 376 * 188))}});
+  Engine engine({.backend = Backend::Simd});
+  const VideoSummary summary =
+      encrypt_video(engine, {PublicKey::load(path("m.pub"))}, server.url() + "/clip",
+                    {path("out.mp4")}, {.detection = {Detector::None}, .duration_seconds = 30});
+  EXPECT_NE(summary.shortfall, "");
 }
 
 TEST_F(Downloads, ASlowOneIsNotRecordedTwice) {

@@ -232,8 +232,9 @@ TEST_F(Folders, LinkedFoldersAreFollowedOnceOrReported) {
   fs::create_directory_symlink("..", path("in/above"));
   const Outcome outcome = encrypt("-o veiled");
   EXPECT_THAT(outcome, ExitsWith(1, "cannot read in/gone"));
-  EXPECT_THAT(outcome.err, HasSubstr("in/above leads to a folder above"));
-  EXPECT_THAT(outcome.out, HasSubstr("0 of 6 files; 4 done before; 2 failed"));
+  EXPECT_THAT(outcome.err, HasSubstr("in/above leads above the input"));
+  EXPECT_THAT(outcome.err, HasSubstr("in/results leads above the input or into the output"));
+  EXPECT_THAT(outcome.out, HasSubstr("0 of 7 files; 4 done before; 3 failed"));
 }
 
 TEST_F(Folders, NoOutputReplacesAnotherInput) {

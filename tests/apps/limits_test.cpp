@@ -31,6 +31,7 @@ TEST_F(Limits, TheLargestFacesInTheLargestPicture) {
   expect_round_trip("--conceal 0,0,8192,4096 --faces raw", "k");
   EXPECT_GT(std::filesystem::file_size(path("veiled.mp4")), 864U << 20);
   EXPECT_THAT(shell("cat veiled.mp4 | faceveil inspect -"), Succeeds());
+  expect_round_trip("--conceal 0,0,8192,4096", "k");
   EXPECT_THAT(faceveil("encrypt in.nut -r m.pub -o more.mp4 --preset ultrafast --detector none "
                        "--conceal 0,0,8192,4098"),
               ExitsWith(1, "48 MiB"));
@@ -59,6 +60,15 @@ TEST_F(Limits, FacesAreCodedWithoutLossUnderEveryScheme) {
                     .out,
                 testing::HasSubstr("faces: lossless"));
   }
+}
+
+TEST_F(Limits, FragmentsThatStateNoTimeKeepTheirsInALongPipe) {
+  ffmpeg("-f lavfi -i testsrc2=32x32:25:24 -c:v libx264 -g 2 -f ismv in.ismv");
+  const std::string encrypt = "faceveil encrypt -r m.pub --detector none --preset ultrafast ";
+  ASSERT_THAT(shell(encrypt + "in.ismv -o file.mp4"), Succeeds());
+  const Outcome piped = shell("cat in.ismv | " + encrypt + "- -o pipe.mp4");
+  EXPECT_THAT(piped.err, testing::Not(testing::HasSubstr("clock jumps")));
+  EXPECT_TRUE(frame_times("pipe.mp4") == frame_times("file.mp4"));
 }
 
 TEST_F(Limits, AnEndlessPipeIsReadInConstantMemory) {

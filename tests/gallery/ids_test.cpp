@@ -91,6 +91,7 @@ TEST_F(IdFiles, HalfANameIsNoId) {
            {"Vorname;Name\nAna;Ruiz\nBo;Klein\n", "line 1: which columns make the id"},
            {"Name,Apellido\nAna,Ruiz\nBo,Klein\n", "line 1: which columns make the id"},
            {"Name,Sukunimi\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
+           {"Person,Surname\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
            {"name,badge\nJosé,17\nJose\u0301,18\n", "line 3: \"José\" is on line 2 too"},
            {"id,ID\n1,2\n3,4\n", "line 1: two columns are named id"}}) {
     EXPECT_THAT([&] { ids("a.csv", text, 2); }, Says<Error>(message)) << text;
@@ -110,8 +111,9 @@ TEST_F(IdFiles, HalfANameIsNoId) {
 // Each file has four lines for four rows, but only three ids.
 TEST_F(IdFiles, AHeaderNeverMakesUpForAMissingId) {
   for (const char* name : {"a.txt", "a.csv"}) {
-    for (const char* header : {"Employee", "Full name", "employee_id", "BadgeID", "Mitarbeiter",
-                               "Nachname", "E-Mail", "Staff list", "姓名", "0", "# from payroll"}) {
+    for (const char* header :
+         {"Employee", "Full name", "employee_id", "BadgeID", "Mitarbeiter", "Nachname", "E-Mail",
+          "Staff list", "Roster", "Guests", "姓名", "0", "# from payroll"}) {
       EXPECT_THAT([&] { ids(name, header + "\nAna\nBo\nChen\n"s, 4); },
                   Says<Error>(fmt::format("line 1: \"{}\" may be a header", header)));
     }

@@ -2,6 +2,7 @@
 #include <atomic>
 #include <csignal>
 #include <future>
+#include <numeric>
 #include <random>
 
 #include "host/service/attempt_limiter.hpp"
@@ -24,19 +25,31 @@ Faces strangers(const std::string& claim, std::size_t count) {
   return faces;
 }
 
-// From a probe that passes, walks to the edge of what passes, and there tries each bit: flipping a
-// wrong one still passes. A success is replayed after each try, which ends any run of failures.
-// `known` gets the template's bits as they are learnt.
+// From a probe that passes, walks to the edge of what passes. There it takes back each flip in
+// turn: that still passes unless the bit was wrong to begin with, so only wrong bits cost a
+// failure. `known` gets the template once all of it is learnt.
 void climb(const std::function<bool(const Bits&)>& passes, Bits probe, Bits& known) {
-  const auto flipped = [&](std::size_t bit) {
-    Bits other = probe;
-    other[bit] = 1 - other[bit];
-    return other;
+  const auto flipped = [](Bits bits, std::size_t bit) {
+    bits[bit] = 1 - bits[bit];
+    return bits;
   };
-  for (std::size_t bit = 0; passes(flipped(bit)); ++bit) probe = flipped(bit);
-  for (std::size_t bit = 0; bit < kBits && passes(probe); ++bit) {
-    known.push_back(passes(flipped(bit)) ? 1 - probe[bit] : probe[bit]);
+  std::vector<std::size_t> order(kBits);  // the bits that are still open come first
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937(1));
+  for (std::size_t open = kBits; open > 0;) {
+    Bits edge = probe;
+    std::size_t walked = 0;
+    while (passes(flipped(edge, order[walked]))) edge = flipped(edge, order[walked++]);
+    // The bit that failed was right.
+    const std::size_t settled = std::min(walked + 1, open);
+    for (const std::size_t bit : std::span(order).first(std::min(walked, open))) {
+      // A replayed success ends any run of failures.
+      if (passes(edge) && !passes(flipped(edge, bit))) probe = flipped(probe, bit);
+    }
+    std::ranges::rotate(order, order.begin() + settled);
+    open -= settled;
   }
+  known = probe;
 }
 
 class Attack : public testing::TestWithParam<GalleryScheme> {
@@ -90,8 +103,8 @@ TEST_P(Attack, OfGuessingAndClimbingWorksOnlyForAClientWithNoBudget) {
 TEST_P(Attack, FromAReplayedSuccessEndsWithTheIdsBudgetForEveryClientAndAcrossARestart) {
   Bits known;
   EXPECT_THAT([&] { climb_by_verify(*client("verifier"), replayed, known); },
-              ThrowsWith<Error>("'p0' has spent its budget of 100"));
-  EXPECT_EQ(failures_logged(), 100);
+              ThrowsWith<Error>("'p0' has spent its budget of 30"));
+  EXPECT_EQ(failures_logged(), 30);
   EXPECT_LT(known.size(), kBits);
 
   d.gallery->end(SIGKILL);
@@ -109,7 +122,8 @@ TEST_P(Attack, ThroughIdentifyEndsWithTheClientsBudget) {
     return finder->identify({probe, kBits}, {})[0].match;
   };
   Bits known;
-  EXPECT_THAT([&] { climb(found, replayed, known); }, ThrowsWith<Error>("--client-misses"));
+  const Bits lookalike = Faces().add(0, kLooseThreshold - 20).values;
+  EXPECT_THAT([&] { climb(found, lookalike, known); }, ThrowsWith<Error>("--client-misses"));
   EXPECT_EQ(failures_logged(), 100);
   EXPECT_LT(known.size(), kBits);
   EXPECT_TRUE(client("audit")->identify(victim.rows(), {})[0].match);
@@ -247,7 +261,9 @@ class AttemptsOverTime : public Attempts {
 
 TEST_F(AttemptsOverTime, WaitAfterFiveFailuresInARowAndAreLockedAfterFifty) {
   for (int run = 0; run < 50; ++run) {
-    if (run >= 5) {
+    if (run == 25) {
+      now += std::chrono::days(30);  // for the id's budget
+    } else if (run >= 5) {
       now += 29s;
       ASSERT_FALSE(allows({{"p0", false}})) << run;
       now += 1s;
@@ -266,7 +282,7 @@ TEST_F(AttemptsOverTime, ComeBackOneADayToAnIdWhateverItsSuccessesOrTheClock) {
     while (count < 1000 && allows({{"p0", false}, {"p0", true}})) ++count;
     return count;
   };
-  EXPECT_EQ(failures_allowed(), 100);
+  EXPECT_EQ(failures_allowed(), 30);
   now += 25h;
   EXPECT_EQ(failures_allowed(), 1);
   now -= std::chrono::years(1);

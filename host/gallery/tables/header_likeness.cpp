@@ -15,12 +15,12 @@ constexpr std::string_view kWordsOfHeaders =
     "customer client patient visitor participant attendee personnel worker resident badge card "
     "account login email e mail claim claimed class face key code number no nr full first last "
     "given family list of the value column file path photo image uid uuid "
+    "roster team crew guest player passenger tenant pupil volunteer contractor candidate "
     "personen mitarbeiter mitarbeiterin teilnehmer mitglied benutzer kunde kennung nummer "
     "personalnummer namen naam medewerker navn namn nimi nom prénom personne employé salarié "
     "identifiant matricule nombre apellido completo persona empleado usuario nome cognome "
-    "dipendente pessoa funcionário imię nazwisko jméno isim Имя имя ФИО Фамилия Сотрудник 姓名 "
-    "名字 "
-    "名称 员工 氏名 名前 이름 성명 الاسم اسم نام שם नाम ";
+    "dipendente pessoa funcionário imię nazwisko jméno isim Имя имя ФИО Фамилия Сотрудник "
+    "姓名 名字 名称 员工 氏名 名前 이름 성명 الاسم اسم نام שם नाम ";
 
 bool is_ascii_digit(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_small(char letter) { return letter >= 'a' && letter <= 'z'; }

@@ -94,14 +94,16 @@ class IdFile {
     const std::size_t column = *table.likeliest_column(headings);
     heading_ = host::lower_case(header[column]);
     // An id is one person's. A name may be several people's, whom the other columns tell apart.
+    const bool is_name = heading_.starts_with("name");
+    may_merge = may_merge || heading_ == "id" || heading_ == "ids";
     std::vector<bool> tells_apart(header.cells.size());
-    for (std::size_t place = 0; heading_.starts_with("name") && place < tells_apart.size();
-         ++place) {
+    for (std::size_t place = 0; place < tells_apart.size(); ++place) {
       const std::string other = host::lower_case(header[place]);
-      tells_apart[place] = place != column && !is_heading(other, host::kFileHeadings) &&
+      tells_apart[place] = place != column && (is_name || is_part_of_a_name(other)) &&
+                           !is_heading(other, host::kFileHeadings) &&
                            !is_heading(other, host::kRowNumberHeadings) &&
                            (other.back() < '0' || other.back() > '9');  // f0, f1: an embedding
-      if (tells_apart[place] && is_part_of_a_name(other)) {
+      if (is_name && tells_apart[place] && is_part_of_a_name(other)) {
         table.fail(header, fmt::format("which columns make the id: {}, {} or both? Put each "
                                        "person's whole id in one column, and call it 'id'",
                                        excerpt(header[column]), excerpt(header[place])));
@@ -110,7 +112,7 @@ class IdFile {
     std::unordered_map<std::string, std::pair<std::size_t, std::string>> seen;
     while (const std::optional<host::Row> row = has_too_many() ? std::nullopt : table.next()) {
       add(row->line, (*row)[column]);
-      if (may_merge || !heading_.starts_with("name")) continue;
+      if (may_merge) continue;
       std::string rest;
       for (std::size_t place = 0; place < row->cells.size(); ++place) {
         if (tells_apart[place] && !row->cells[place].empty()) {
@@ -226,8 +228,8 @@ void check_names(const Embeddings& rows, std::span<const std::string> ids, std::
 
 }  // namespace
 
-void host::check_own_names(const Embeddings& rows, std::span<const std::string> ids,
-                           std::string_view whose) {
+void check_own_names(const Embeddings& rows, std::span<const std::string> ids,
+                     std::string_view whose) {
   check_names(rows, ids, whose, false);
 }
 

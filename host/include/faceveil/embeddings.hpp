@@ -68,6 +68,11 @@ std::vector<std::string> load_ids(const std::filesystem::path& path, const Embed
 // The same for the person in each row. Of a table it takes the column "label" before "id".
 std::vector<std::string> load_labels(const std::filesystem::path& path, const Embeddings& rows);
 
+// For ids that come from elsewhere, which `whose` names: throws Error if the rows' own names
+// differ.
+void check_own_names(const Embeddings& rows, std::span<const std::string> ids,
+                     std::string_view whose);
+
 // An id or a file's name as a cell of CSV. One that a spreadsheet would run or rewrite gets a
 // leading apostrophe, which load_ids takes off again in a .csv file. Control characters and
 // invisible ones are spelled out, as \x1b or \u200b.

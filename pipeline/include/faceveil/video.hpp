@@ -249,7 +249,8 @@ void prepare_detector(const DetectionOptions& options, const Observer& observer 
 std::string display_name(const std::filesystem::path& input);
 
 // Keeps FFmpeg from printing, for the whole process. Its complaints go into exceptions instead.
-// Without this, its own log may show a URL in full.
+// Without this, its own log may show a URL in full. Either way the first input that is opened sets
+// FFmpeg's log callback, since only the log tells that some inputs were cut short.
 void capture_ffmpeg_log();
 
 }  // namespace faceveil

@@ -358,3 +358,14 @@ def test_a_failed_creation_leaves_nothing_in_the_way(machines, frozen, tmp_path)
         assert gallery.remove(["a"]) == 1
         with pytest.raises(UsageError, match="secret key"):
             gallery.identify(FACES[:2, :8])
+
+
+def test_stored_twins_are_removed_from_every_shard(machines, tmp_path):
+    manifest = Manifest("0" * 16, [4, 4], None)
+    manifest.save(tmp_path)
+    for shard in manifest.shards:
+        twins = Path(__file__).parents[2] / "gallery/frozen/twins1.gallery"
+        shutil.copy(twins, manifest.shard_path(tmp_path, shard))
+    with ShardedGallery(tmp_path, gpus=False) as gallery:
+        assert gallery.remove(["Ana"]) == 6
+        assert list(gallery.ids()) == ["Bo\u200e"]

@@ -8,6 +8,7 @@ import pytest
 import faceveil
 from faceveil import homomorphic
 from faceveil.homomorphic import server
+from faceveil.homomorphic.store import Store
 
 
 def told(results):
@@ -180,6 +181,37 @@ def test_removal_leaves_no_byte_in_a_write_ahead_log(gallery, path, settings, ph
         assert not any(b"Forget Me" in file.read_bytes() for file in path.parent.iterdir())
         with pytest.raises(faceveil.Error, match="-wal"):
             homomorphic.Gallery.create(path, settings, overwrite=True)
+
+
+def test_a_restored_backup_readmits_nobody(gallery, path, photos):
+    backup = path.read_bytes()
+    gallery.remove(["ana"])
+    path.write_bytes(backup)
+    with pytest.raises(faceveil.Refused, match="'ana' was removed since"):
+        gallery.verify(photos[1, :1], ["ana"])
+    with pytest.raises(faceveil.Refused, match="'ana' was removed since"):
+        gallery.identify(photos[1, :1])
+    gallery.remove(["ana"])
+    assert not gallery.identify(photos[1, :1])
+
+
+def test_a_removed_template_can_be_enrolled_again(gallery, path, photos):
+    store = Store(path)
+    (templates,) = store.batches(8, "ana")
+    gallery.remove(["ana"])
+    store.add(templates)
+    assert gallery.verify(photos[1, :1], ["ana"])
+
+
+def test_stored_twins_go_with_their_id(gallery, path, photos):
+    store = Store(path)
+    ((_, ciphertext),) = next(store.batches(1, "ana"))
+    store.add([("ana\u200b", ciphertext), ("zoe\u2060", ciphertext)])
+    assert gallery.verify(photos[1, :1], ["zoe\u2060"])
+    with pytest.raises(faceveil.Error, match="invisible"):
+        gallery.enroll(photos[1, :1], ["zoe\u2060"])
+    gallery.remove(["ana", "zoe"])
+    assert list(gallery.ids()) == ["ben", "eva"]
 
 
 def test_files_that_are_not_this_gallery(gallery, path, key, other_key, settings, photos):

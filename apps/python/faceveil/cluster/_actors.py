@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from faceveil import Error, Gallery, GallerySecretKey, KeyHolder, Match, Refused, Settings
+from faceveil._ids import with_twins
 
 from ._files import explained, locked
 from ._nodes import result_of, worker_engine
@@ -64,6 +65,10 @@ class Shard:
         ids = self._checked(templates).ids()
         return ids if among is None else {id: ids[id] for id in among if id in ids}
 
+    def twins(self, templates: int, names: list[str]) -> dict[str, int]:
+        ids = self.ids(templates)
+        return {id: ids[id] for id in with_twins(names, ids)}
+
     def verify(
         self, templates: int, probes: NDArray[Any], ids: list[str], options: dict[str, Any]
     ) -> list[Match]:
@@ -77,8 +82,8 @@ class Shard:
     def enroll(self, before: int, after: int, rows: NDArray[Any], ids: list[str]) -> None:
         self._once(before, after, lambda gallery: gallery.enroll(rows, ids))
 
-    def remove(self, before: int, after: int, ids: list[str]) -> None:
-        self._once(before, after, lambda gallery: gallery.remove(ids))
+    def remove(self, before: int, after: int, names: list[str]) -> None:
+        self._once(before, after, lambda gallery: gallery.remove(with_twins(names, gallery.ids())))
 
     def _once(self, before: int, after: int, change: Callable[[Gallery], object]) -> None:
         """A change is atomic and moves the count, so the count says whether it was made."""

@@ -17,7 +17,7 @@ import ray
 from numpy.typing import ArrayLike, NDArray
 
 from faceveil import Error, Match, Matches, Refused, Settings, UnknownId, UsageError, canonical_id
-from faceveil._ids import canonical_ids
+from faceveil._ids import canonical_ids, first_unknown
 
 from ._connection import ensure_connected
 from ._crew import Crew, KeyFile
@@ -116,7 +116,7 @@ class ShardedGallery:
     def enroll(self, rows: ArrayLike, ids: Sequence[str]) -> None:
         """Adds the rows. If it is broken off, the same call again adds those that are missing."""
         table = self._table(rows)
-        names = canonical_ids(ids, len(table))
+        names = canonical_ids(ids, len(table), new=True)
         self.settings.check(table, names)
         dealt = self._deal(names)
         with self._locked(shared=False) as manifest:
@@ -137,13 +137,17 @@ class ShardedGallery:
         with self._locked(shared=False) as manifest:
             change = _resumed(self._folder, manifest, "remove", names)
             if not change:
-                counts, after = self._counts(manifest, names), list(manifest.templates)
-                for name in names:
-                    if name not in counts:
-                        raise UnknownId(f'"{name}" is not enrolled, so nobody was removed')
-                    after[manifest.shard_of(name)] -= counts[name]
+                found = self._ask_all(manifest, "twins", names)  # whose hashes lead anywhere
+                if unknown := first_unknown(names, chain.from_iterable(found)):
+                    raise UnknownId(f'"{unknown}" is not enrolled, so nobody was removed')
+                counts = zip(manifest.templates, found, strict=True)
+                after = [before - sum(part.values()) for before, part in counts]
                 change = Change("remove", _digest(names), after)
-            parts = {s: ([names[row] for row in at],) for s, at in self._deal(names).items()}
+            parts = {
+                shard: (names,)
+                for shard in manifest.shards
+                if change.templates[shard] != manifest.templates[shard]
+            }
             self._apply(manifest, change, parts, key=needs_key)
         return sum(manifest.templates) - sum(change.templates)
 

@@ -65,7 +65,7 @@ class Gallery:
     def enroll(
         self, rows: ArrayLike, ids: Sequence[str], *, progress: Progress | None = None
     ) -> None:
-        self.settings.check(rows, canonical_ids(ids))
+        self.settings.check(rows, canonical_ids(ids, new=True))
         self._server.enroll(self._client.encrypt_lazily(rows), ids, progress=progress)
 
     def remove(self, ids: Sequence[str]) -> int:

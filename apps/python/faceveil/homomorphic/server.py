@@ -46,7 +46,7 @@ class GalleryServer:
         self, templates: Iterable[bytes], ids: Sequence[str], *, progress: Progress | None = None
     ) -> None:
         """Adds all the templates, or none."""
-        self._store.add(self._paired(templates, canonical_ids(ids), progress))
+        self._store.add(self._paired(templates, canonical_ids(ids, new=True), progress))
 
     def remove(self, ids: Sequence[str]) -> int:
         """Erases the ids and counts their templates. If one is unknown, none is erased."""

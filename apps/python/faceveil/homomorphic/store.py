@@ -8,8 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from faceveil import Error, Refused, UnknownId
+from faceveil._ids import first_unknown, with_twins
 
 from . import files
+from .removals import RemovalWitness, written
 from .settings import Settings
 
 APPLICATION_ID = 0x46564845  # "FVHE"
@@ -35,6 +37,7 @@ class Store:
 
     def __init__(self, path: files.PathLike) -> None:
         self._path = Path(path).absolute()
+        self._witness = RemovalWitness(self._path)
         with self._connect() as database:
             if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
                 raise Error(f"{self._path} is not a CKKS or BFV gallery")
@@ -67,21 +70,26 @@ class Store:
             return dict(database.execute(query))
 
     def add(self, templates: Iterable[tuple[str, bytes]]) -> None:
+        checksums = []
         with self._transaction("IMMEDIATE") as database:
-            database.executemany(
-                "INSERT INTO templates VALUES (NULL, ?, ?, ?)",
-                ((id, _checksum(id, ciphertext), ciphertext) for id, ciphertext in templates),
-            )
+            for id, ciphertext in templates:
+                checksums.append(_checksum(id, ciphertext))
+                row = id, checksums[-1], ciphertext
+                database.execute("INSERT INTO templates VALUES (NULL, ?, ?, ?)", row)
+        self._witness.note_enrolled(checksums)
 
     def remove(self, ids: Sequence[str]) -> int:
-        erased = 0
+        erased = []
         with self._transaction("IMMEDIATE") as database:
-            for id in dict.fromkeys(ids):
-                count = database.execute("DELETE FROM templates WHERE id = ?", (id,)).rowcount
-                if count == 0:
-                    raise UnknownId(f"the id {id!r} is not enrolled, so nothing was erased")
-                erased += count
+            stored = [id for (id,) in database.execute("SELECT DISTINCT id FROM templates")]
+            found = with_twins(ids, stored)
+            if unknown := first_unknown(ids, found):
+                raise UnknownId(f"the id {unknown!r} is not enrolled, so nothing was erased")
+            for id in found:
+                query = "DELETE FROM templates WHERE id = ? RETURNING CAST(checksum AS BLOB)"
+                erased += [checksum for (checksum,) in database.execute(query, (id,))]
         if erased:
+            self._witness.note_erased(erased)
             # secure_delete misses the copies that rows left when they moved between pages.
             try:
                 with self._connect() as database:
@@ -91,7 +99,7 @@ class Store:
                         raise Error(f"another program is still reading {self._path}")
             except Error as error:
                 raise Error(f"the ids are removed, but traces may remain: {error}") from error
-        return erased
+        return len(erased)
 
     def batches(self, size: int, id: str | None = None) -> Iterator[list[tuple[str, bytes]]]:
         """All templates, or those of one id. No lock is held between two batches."""
@@ -101,9 +109,15 @@ class Store:
         while True:
             with self._transaction() as database:
                 rows = database.execute(query, {"after": after, "id": id, "size": size}).fetchall()
+            erased = self._witness.erased()
             for _, owner, checksum, ciphertext in rows:
                 if not isinstance(ciphertext, bytes) or checksum != _checksum(owner, ciphertext):
                     raise Refused(f"{self._path} is damaged: {owner!r} fails its checksum")
+                if written(checksum) in erased:
+                    raise Refused(
+                        f"{self._path} is an older copy of its gallery, and {owner!r} was removed "
+                        f"since: remove them again, or delete {self._witness.path} to let them in"
+                    )
             if rows:
                 yield [(owner, ciphertext) for _, owner, _, ciphertext in rows]
             if len(rows) < size:

@@ -38,9 +38,9 @@ struct GalleryLimits {
   std::uint64_t enrolment_bytes = 512'000'000;  // of all enrolments under way
   std::uint64_t templates_per_id = 1000;
   std::uint64_t top = 10;
-  // Budgets of failed attempts, from 1 to kMostFailures. An id's comes back evenly in 100 days, and
+  // Budgets of failed attempts, from 1 to kMostFailures. An id's comes back evenly in 30 days, and
   // a client's in one.
-  std::uint64_t id_failures = 100;
+  std::uint64_t id_failures = 30;
   std::uint64_t client_failures = 300;  // of verify
   std::uint64_t client_misses = 100;    // of identify
 };
