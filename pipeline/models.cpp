@@ -128,7 +128,7 @@ ModelState model_state(const Model& model, const fs::path& folder) {
 
 void download_model(const Model& model, const fs::path& folder, std::string_view endpoint,
                     const std::function<bool()>& stop) {
-  if (is_offline()) throw Error(fmt::format("HF_HUB_OFFLINE forbids downloading {}", model.file));
+  if (is_offline()) throw Error("HF_HUB_OFFLINE forbids downloads");
   if (folder.empty()) throw Error("there is no folder for models; set HOME or FACEVEIL_MODELS");
   if (!endpoint.starts_with("https://") && !endpoint.starts_with("http://")) {
     throw Error("HF_ENDPOINT must start with https:// or http://");

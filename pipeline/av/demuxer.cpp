@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <thread>
-#include <utility>
 #include <tuple>
+#include <utility>
 
 #include "faceveil/error.hpp"
 #include "faceveil/packet.hpp"

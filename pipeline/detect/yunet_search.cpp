@@ -11,7 +11,7 @@ namespace faceveil {
 namespace {
 
 // Sizes in the pixels that the net sees. It finds faces from about 10 to 300 of them.
-const float kSmallestFace = getenv("SF") ? atof(getenv("SF")) : 15;
+constexpr float kSmallestFace = 12, kEasyFace = 15;
 constexpr Tiling kYuNetTiling = {.side = 768, .overlap = 64, .multiple = YuNet::kSizeMultiple};
 constexpr int kOverview = 160;
 constexpr int kTile = 96;
@@ -75,7 +75,10 @@ class YuNetSearch : public FaceSearch {
   }
 
  private:
-  float fine_zoom() const { return kSmallestFace / min_face_; }
+  // Enlarging a picture gains nothing for faces that the net can see as they are.
+  float fine_zoom() const {
+    return std::max(kSmallestFace / min_face_, std::min(kEasyFace / min_face_, 1.0F));
+  }
 
   // The overview is the top of the pyramid, so levels go on until it is near.
   void sweep_finely(const Scene& scene, std::vector<Detection>& found) {

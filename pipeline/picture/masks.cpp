@@ -1,7 +1,9 @@
 #include "pipeline/picture/masks.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <opencv2/imgproc.hpp>
+#include <random>
 #include <vector>
 
 #include "pipeline/picture/face_pixels.hpp"
@@ -61,14 +63,17 @@ void paint_noise(AVFrame& picture, SealedFrame& sealed) {
   for (std::size_t index = 0; index < sealed.info().records.size(); ++index) {
     const RecordInfo& record = sealed.info().records[index];
     const auto sizes = plane_bytes(record.rect, format);
+    std::independent_bits_engine<std::mt19937, 8, unsigned> more;
     for (std::size_t plane = 0; plane < kMaxPlanes && sizes[plane] > 0; ++plane) {
-      // The ciphertext of a coded face is shorter than its rectangle, and is repeated.
-      const std::size_t source = record.codec == FaceCodec::Raw ? plane : 0;
-      const std::size_t period = std::min(sizes[plane], record.plane_bytes[source]);
       noise.resize(sizes[plane]);
-      sealed.cipher_image(index, source, std::span(noise).first(period));
-      for (std::size_t at = period; at < noise.size(); ++at) noise[at] = noise[at - period];
-      std::ranges::rotate(noise, noise.begin() + (plane - source) * period / kMaxPlanes);
+      // The ciphertext of a coded face is one plane, and too short, so it seeds the rest.
+      const auto known = std::span(noise).first(std::min(sizes[plane], record.plane_bytes[plane]));
+      if (!known.empty()) sealed.cipher_image(index, plane, known);
+      if (plane == 0 && record.codec != FaceCodec::Raw) {
+        std::seed_seq seed(known.begin(), known.begin() + std::min<std::size_t>(known.size(), 16));
+        more.seed(seed);
+      }
+      std::generate(noise.begin() + std::ssize(known), noise.end(), std::ref(more));
       limit_to_depth(noise, format);
       write_plane(picture, record.rect, plane, noise);
     }

@@ -39,7 +39,7 @@ TEST_F(Archives, EachRecipientOpensItAndNobodyElse) {
               ExitsWith(2, "one recipient"));
 }
 
-TEST_F(Archives, TheKeySetsTheDefaultCodingAndTheFormatItsLimit) {
+TEST_F(Archives, FacesAreLosslessByDefaultAndTheFormatLimitsTheCoding) {
   make_clip(1, "-pix_fmt yuv420p in.mp4");
   make_clip(1, "-pix_fmt yuv420p10le deep.mp4");
   const auto codec = [&](const std::string& arguments, std::string_view warning = "") {
@@ -47,7 +47,7 @@ TEST_F(Archives, TheKeySetsTheDefaultCodingAndTheFormatItsLimit) {
     EXPECT_THAT(faceveil(common + arguments), ExitsWith(0, warning));
     return first_codec("veiled.mp4");
   };
-  EXPECT_EQ(codec("in.mp4 -r k.pub"), FaceCodec::Raw);
+  EXPECT_EQ(codec("in.mp4 -r k.pub"), FaceCodec::Ffv1);
   EXPECT_EQ(codec("in.mp4 -r m.pub"), FaceCodec::Ffv1);
   EXPECT_EQ(codec("in.mp4 -r m.pub --faces raw"), FaceCodec::Raw);
   EXPECT_EQ(codec("in.mp4 -r k.pub --faces lossy"), FaceCodec::Jpeg);
@@ -59,8 +59,8 @@ TEST_F(Archives, LossyFacesAreSmallAndGood) {
   REQUIRE_DATA(clip);
   fs::create_symlink(clip, path("in.mkv"));
   ffmpeg("-i in.mkv -c:v libx264 -preset veryfast -crf 18 plain.mp4");
-  ASSERT_THAT(faceveil("encrypt in.mkv -r m.pub -o veiled.mp4 --faces lossy --detector haar"),
-              Succeeds());
+  setenv("FACEVEIL_MODELS", data_path("models").c_str(), 1);
+  ASSERT_THAT(faceveil("encrypt in.mkv -r m.pub -o veiled.mp4 --faces lossy"), Succeeds());
   EXPECT_LE(file_size(path("veiled.mp4")), 2 * file_size(path("plain.mp4")));
 
   ASSERT_THAT(faceveil("decrypt veiled.mp4 -i m.key -o back.mkv --lossless"), Succeeds());

@@ -66,7 +66,7 @@ TEST_F(CommandLine, WrongUsageIsTwo) {
       {encrypt + "--lossless --crf 20", "contradict"},
       {encrypt + "--encoder nonsense", "no video encoder"},
       {encrypt + "--encoder mpeg4 --crf 20", "no --crf"},
-      {encrypt + "--preset brisk", "brisk"},
+      {encrypt + "--preset brisk --detector none", "brisk"},
       {encrypt + "--detector none --min-face 30", "--detector none"}};
   const std::set<std::string> before = files();
   for (const auto& [arguments, message] : cases)

@@ -78,11 +78,11 @@ TEST_F(Detection, YuNetCoversTheClips) {
 
 TEST_F(Detection, FacesOfEverySizeAreFoundInALargePicture) {
   REQUIRE_DATA(yunet());
-  // The photo's face lies at 105,84,108,152 of 320x320. Each copy is on a seam between tiles, or
-  // near one.
+  // The photo's face lies at 105,84,108,152 of 320x320. The copies lie in a row across the
+  // middle, and so across the seams between tiles.
   const auto compose = [&](const std::vector<int>& widths) {
     std::string graph = "color=gray:4000x3000[all]", boxes;
-    int x = 2000;
+    int x = 1200;
     for (const int width : widths) {
       const int side = width * 320 / 108, left = x - side / 2, top = 1500 - side / 2;
       graph +=
@@ -224,7 +224,8 @@ TEST_F(Detection, AZoneIsCutToThePictureAndABadOneIsRefused) {
                 "in.mp4 --detector none --conceal 0,0,2,2 --conceal 90,60,4294967295,50"))["faces"],
             4);
   EXPECT_THAT(sealed_regions("out.mp4").back(), testing::FieldsAre(1, 90, 60, 6, 4, 0, testing::_));
-  for (const std::string flag : {"in.mp4 --keep=", "in.mp4 --conceal="}) {
+  for (const std::string flag :
+       {"in.mp4 --detector haar --keep=", "in.mp4 --detector none --conceal="}) {
     for (const std::string zone : {"1,2,3", "1,2,3,4,5", "-1,2,3,4", "1,2,3,4.5", "a,,c,d"}) {
       EXPECT_THAT(faceveil(encrypt(flag + zone)), ExitsWith(2, "is not X,Y,W,H")) << zone;
     }

@@ -40,7 +40,7 @@ class PixelFormat : public Inputs, public testing::WithParamInterface<Format> {}
 TEST_P(PixelFormat, IsRestoredExactlyFromLosslessFaces) {
   make_clip(3, GetParam().making + " in.nut");
   write_boxes(3, "51,21,44,42");
-  ASSERT_THAT(encrypt_boxes("in.nut -o raw.mp4 --lossless"), Succeeds());
+  ASSERT_THAT(encrypt_boxes("in.nut -o raw.mp4 --lossless --faces raw"), Succeeds());
   ASSERT_THAT(encrypt_boxes("in.nut -o veiled.mp4 --lossless --faces lossless"), Succeeds());
   EXPECT_LT(file_size(path("veiled.mp4")), file_size(path("raw.mp4")) * 9 / 10);
   ASSERT_THAT(faceveil("decrypt veiled.mp4 -i k.key -o back.mkv --lossless"), Succeeds());

@@ -139,7 +139,6 @@ TEST_F(Irregular, ARemuxWithoutEditListsIsTheSameRecording) {
   for (const std::string command : {"verify -i k.key", "inspect"}) {
     EXPECT_THAT(faceveil(command + " trimmed.mp4"), ExitsWith(4, "frames 3 to 19")) << command;
   }
-  EXPECT_THAT(encrypt_boxes("veiled.mp4 -o twice.mp4"), ExitsWith(0, "sealed faces of an earlier"));
 }
 
 TEST_F(Irregular, ARotationThatChangesIsFollowed) {

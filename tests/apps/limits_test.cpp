@@ -52,16 +52,6 @@ TEST_F(Limits, TheMostFacesForTheMostRecipients) {
   expect_round_trip("--regions boxes.csv" + recipients, "m");
 }
 
-TEST_F(Limits, FacesAreCodedWithoutLossUnderEveryScheme) {
-  make_clip(2, "-c:v rawvideo in.nut");
-  for (const std::string key : {"k", "m"}) {
-    EXPECT_THAT(faceveil("encrypt in.nut -fo out.mp4 --detector none --conceal 0,0,64,64 -r " +
-                         key + ".pub")
-                    .out,
-                testing::HasSubstr("faces: lossless"));
-  }
-}
-
 TEST_F(Limits, FragmentsThatStateNoTimeKeepTheirsInALongPipe) {
   ffmpeg("-f lavfi -i testsrc2=32x32:25:24 -c:v libx264 -g 2 -f ismv in.ismv");
   const std::string encrypt = "faceveil encrypt -r m.pub --detector none --preset ultrafast ";

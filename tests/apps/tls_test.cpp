@@ -60,7 +60,7 @@ TEST_F(Tls, AnUnknownServerHearsNothing) {
   EXPECT_FALSE(files().contains("out.mp4"));
 
   EXPECT_THAT(record("https" + rest + " --insecure"), Succeeds());
-  EXPECT_THAT(record("rtsps" + rest + " --insecure"), ExitsWith(1, "cannot open"));
+  EXPECT_THAT(record("rtsps" + rest + " --insecure"), ExitsWith(1, "not a video"));
   EXPECT_THAT(impostor.requests(), testing::Contains(testing::StartsWith("OPTIONS rtsps://")));
 }
 

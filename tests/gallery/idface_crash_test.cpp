@@ -51,9 +51,12 @@ namespace fs = std::filesystem;
 
 class IdFaceCrash : public IdFaceFixture {
  protected:
-  using Files = std::array<std::string, 3>;  // empty for one that does not exist
+  using Files = std::array<std::string, 4>;  // empty for one that does not exist
 
-  std::array<fs::path, 3> paths() const { return {columns_, path_, path_.string() + "-journal"}; }
+  std::array<fs::path, 4> paths() const {
+    return {columns_, path_, path_.string() + "-journal",
+            path_.parent_path() / ".faces.db-removals"};
+  }
 
   Files read_files() const {
     Files files;
@@ -69,7 +72,7 @@ class IdFaceCrash : public IdFaceFixture {
     before_change = [&](int synced) {
       Files now = read_files();
       crashes.insert(now);
-      crashes.insert({on_disk, now[1], now[2]});  // after a power cut
+      crashes.insert({on_disk, now[1], now[2], now[3]});  // after a power cut
       std::error_code ignored;
       if (fs::equivalent(columns_, "/proc/self/fd/" + std::to_string(synced), ignored)) {
         on_disk = now[0];

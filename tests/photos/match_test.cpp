@@ -192,7 +192,7 @@ TEST_F(MatchPhotos, WrongUsageSaysWhatToDo) {
   make_toy_gallery();
   fs::create_directory(path("nobody"));
   const std::set<std::string> before = files();
-  EXPECT_THAT(match("embed staff -o f.npy"), ExitsWith(1, "there is no SFace model"));
+  EXPECT_THAT(match("embed staff -o f.npy"), ExitsWith(1, "sface_2021dec.onnx is missing"));
   EXPECT_THAT(match("embed nobody -o f.npy"s + kToy), ExitsWith(1, "nobody has no photos"));
   EXPECT_THAT(match("embed staff -o f.npy --model toy.onnx --preprocess size=112"),
               ExitsWith(2, "lacks crop="));
@@ -201,7 +201,7 @@ TEST_F(MatchPhotos, WrongUsageSaysWhatToDo) {
   EXPECT_THAT(match("enroll g.db f.npy --id Ana --largest-face"), ExitsWith(2, "neither a photo"));
   EXPECT_THAT(match("create b.db -r office.pub --encoding bits"s + kToy), ExitsWith(2, "floats"));
   fs::remove(path("models") / kYuNet.file);
-  EXPECT_THAT(match("embed staff -o f.npy"s + kToy), ExitsWith(1, "there is no YuNet model"));
+  EXPECT_THAT(match("embed staff -o f.npy"s + kToy), ExitsWith(1, "yunet_2023mar.onnx is missing"));
   EXPECT_EQ(files(), before);
 }
 

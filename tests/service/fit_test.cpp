@@ -64,6 +64,7 @@ TEST(ServedTwins, AreErasedAndLoggedWithTheIdThatTheyLookLike) {
   const std::filesystem::path frozen = source_path("tests/gallery/frozen");
   write_file(d.dir / "faces.db", read_file(frozen / "twins1.gallery"));
   write_file(d.dir / "old.key", read_file(frozen / "keys/kyber512.secret"));
+  d.key = GallerySecretKey::load(d.dir / "old.key");
   d.start_keys({"faces.db", "-i", "old.key"});
   d.start_gallery();
   const auto admin = d.client();
