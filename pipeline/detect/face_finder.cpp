@@ -124,9 +124,7 @@ std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoic
                                              const DetectionOptions& options,
                                              TrackingSettings settings, const Observer& observer) {
   if (choice.detector == Detector::None) return std::make_unique<NoFinder>();
-  // Only OpenCV's cascade outweighs the codecs, which want the other half of the threads.
-  const int threads = choice.detector == Detector::OpenCv ? engine.threads() : engine.threads() / 2;
-  cv::setNumThreads(std::clamp(threads, 1, cv::getNumberOfCPUs()));
+  cv::setNumThreads(std::clamp(engine.threads(), 1, cv::getNumberOfCPUs()));
   const int min_face = options.min_face > 0 ? options.min_face : kDefaultMinFace;
   return std::make_unique<Tracker>(in_either_order(make_search(engine, choice, min_face, observer)),
                                    settings, options.keep);
