@@ -13,6 +13,7 @@ add_library(faceveil_video STATIC
   av/ffmpeg.cpp
   av/hardware.cpp
   av/input.cpp
+  av/log.cpp
   av/mp4_index.cpp
   av/mp4_stream.cpp
   av/muxer.cpp

@@ -50,9 +50,10 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);  // typing's caches, and daemon threads, outlive the module
   nb::register_exception_translator(translate);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&Unlocked::wait_for_all));
-  module.def("_printable", [](const nb::bytes& text) {
-    return faceveil::host::printable({text.c_str(), text.size()});
-  });
+  module.def(
+      "_printable",
+      [](const nb::bytes& text) { return faceveil::host::printable({text.c_str(), text.size()}); },
+      "text"_a);
   bind_engine(module);
   bind_keys(module);
   bind_video(module);

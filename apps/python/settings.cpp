@@ -4,6 +4,7 @@
 #include "faceveil/setup.hpp"
 #include "host/gallery/fit.hpp"
 #include "host/gallery/plain.hpp"
+#include "host/gallery/requests.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -56,7 +57,8 @@ void check(const GallerySettings& settings, nb::handle table,
   const Rows rows(table, "the rows");
   LongCall().run([&] {
     if (ids) {
-      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows, *ids);
+      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows,
+                                  host::ids_for(*rows, *ids, IdUse::New));
     } else {
       host::require_fit(host::profile_of(settings.encoding), *rows);
     }
@@ -101,8 +103,10 @@ auto read_pairs(const Path& path, nb::handle table) {
 
 // The checks of host/gallery/fit.hpp, for the galleries that are written in Python.
 void bind_fit(nb::module_& module) {
-  module.def("_length_if_random",
-             [](nb::handle sample) { return host::length_if_random(*Rows(sample, "the sample")); });
+  module.def(
+      "_length_if_random",
+      [](nb::handle sample) { return host::length_if_random(*Rows(sample, "the sample")); },
+      "sample"_a);
   module.def(
       "_require_fit",
       [](nb::handle table, const std::vector<float>& centre, const std::vector<float>& quartiles,
@@ -114,15 +118,19 @@ void bind_fit(nb::module_& module) {
       },
       "rows"_a, "centre"_a, "quartiles"_a, "length"_a = nb::none());
   module.def(
-      "_require_strangers", [](const std::vector<double>& distances, double median,
-                               double first_percentile, double people, std::string_view whose) {
+      "_require_strangers",
+      [](const std::vector<double>& distances, double median, double first_percentile,
+         double people, std::string_view whose) {
         host::require_strangers(host::Strangers::from_percentile(median, first_percentile, people),
                                 distances, whose);
-      });
-  module.def("_require_few_matches",
-             [](std::size_t matches, std::size_t comparisons, std::string_view whose) {
-               host::require_strangers(matches, comparisons, whose);
-             });
+      },
+      "distances"_a, "median"_a, "first_percentile"_a, "people"_a, "whose"_a);
+  module.def(
+      "_require_few_matches",
+      [](std::size_t matches, std::size_t comparisons, std::string_view whose) {
+        host::require_strangers(matches, comparisons, whose);
+      },
+      "matches"_a, "comparisons"_a, "whose"_a);
 }
 
 }  // namespace
@@ -172,7 +180,7 @@ void bind_settings(nb::module_& module) {
       },
       "id"_a, nb::kw_only(), "new"_a = false,
       "An id as galleries store and compare it. A new one may hold no invisible character.");
-  module.def("_visible_id", visible_id);
+  module.def("_visible_id", visible_id, "id"_a);
   module.def("load_embeddings", read_embeddings, "path"_a, "Reads a .npy file, or CSV.");
   module.def(
       "load_ids",

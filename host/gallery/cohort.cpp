@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "host/gallery/fit.hpp"
+#include "host/gallery/requests.hpp"
 #include "kernels/secret.hpp"
 
 namespace faceveil::host {
@@ -29,7 +30,7 @@ class CheckedGallery final : public Gallery {
 
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
-    require_enrolment_fit(settings().encoding, expected_, rows, ids);
+    require_enrolment_fit(settings().encoding, expected_, rows, ids_for(rows, ids, IdUse::New));
     gallery_->enroll(rows, ids, progress);
   }
 

@@ -233,7 +233,7 @@ class RemoteGallery final : public Gallery {
     if (!challenge.endorses(key, call<v1::EnvelopeReply>(kEnvelope, request).endorsement())) {
       throw Refused(fmt::format(
           "{} names the key {}, but its holder does not endorse the key that faces would be sealed "
-          "to; no face was sent",
+          "to; no face was sent. Servers older than this client cannot, so upgrade them first",
           address_, settings_.key.fingerprint()));
     }
     const std::lock_guard lock(endorsed_mutex_);

@@ -28,6 +28,7 @@ Decoder::Decoder(const AVStream& stream, int threads, const std::string& file, D
   codec_->max_pixels = std::int64_t{kMaxPictureSide} * kMaxPictureSide;
   codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // crop exactly, at the left edge too
   if (damage == Damage::Reject) codec_->err_recognition |= AV_EF_EXPLODE;
+  concealment_.watch(*codec_);
   check(avcodec_open2(codec_.get(), decoder, nullptr), failure);
 }
 

@@ -22,11 +22,12 @@ class Decoder {
   Picture receive();
 
   bool has_ended() const { return ended_; }
-  bool met_damage() const { return met_damage_; }
+  bool met_damage() const { return met_damage_ || concealment_.has_heard(); }
 
  private:
   void note_failure(int code);
 
+  ConcealmentWatch concealment_;
   Codec codec_;
   bool ended_ = false, met_damage_ = false;
 };

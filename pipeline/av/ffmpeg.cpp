@@ -3,40 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
-#include <cstdarg>
-#include <cstdio>
-#include <mutex>
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "faceveil/video.hpp"
 
 namespace faceveil {
 namespace {
-
-// The first is kept, since those that follow tend to be its consequences.
-thread_local char complaint[256];
-thread_local bool early_end = false;
-thread_local av::Chunks chunks = av::Chunks::None;
-
-std::atomic<bool> silenced = false;
-
-void keep_complaint(void* context, int level, const char* format, std::va_list arguments) {
-  if (!silenced) {
-    std::va_list copy;
-    va_copy(copy, arguments);
-    av_log_default_callback(context, level, format, copy);
-    va_end(copy);
-  }
-  if (level == AV_LOG_TRACE && std::string_view(format).starts_with("Chunked encoding data size")) {
-    chunks = va_arg(arguments, std::uint64_t) > 0 ? av::Chunks::Unfinished : av::Chunks::Finished;
-  }
-  if (level > AV_LOG_ERROR) return;
-  early_end = early_end || std::string_view(format).starts_with("File ended prematurely");
-  if (complaint[0] != '\0') return;
-  std::vsnprintf(complaint, sizeof complaint, format, arguments);
-}
 
 void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const std::uint8_t> data) {
   if (data.empty() || av_frame_get_side_data(&picture, type) != nullptr) return;
@@ -45,17 +17,7 @@ void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const s
 
 }  // namespace
 
-void capture_ffmpeg_log() {
-  silenced = true;
-  av::listen_to_log();
-}
-
 namespace av {
-
-void listen_to_log() {
-  static std::once_flag once;
-  std::call_once(once, av_log_set_callback, keep_complaint);
-}
 
 Picture make_picture(AVPixelFormat format, int width, int height) {
   Picture picture = make_frame();
@@ -84,22 +46,12 @@ void Options::set(const char* key, const std::string& value) {
 std::string describe(int code) {
   char words[AV_ERROR_MAX_STRING_SIZE];
   av_strerror(code, words, sizeof words);
-  std::string detail = complaint;
+  std::string detail(complaint());
   forget_complaint();
   // It may quote the file, which must not get to steer the terminal.
   std::erase_if(detail, [](unsigned char letter) { return letter < ' ' || letter > '~'; });
   return detail.empty() ? words : fmt::format("{} ({})", words, detail);
 }
-
-void forget_complaint() { complaint[0] = '\0'; }
-
-bool complained_of(std::string_view words) {
-  return std::string_view(complaint).find(words) != std::string_view::npos;
-}
-
-Chunks heard_of_chunks() { return std::exchange(chunks, Chunks::None); }
-
-bool heard_of_early_end() { return std::exchange(early_end, false); }
 
 int check(int code, std::string_view what) {
   if (code < 0) throw Error(fmt::format("{}: {}", what, describe(code)));

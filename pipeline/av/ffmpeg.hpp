@@ -19,6 +19,8 @@ extern "C" {
 #include <string>
 #include <string_view>
 
+#include "pipeline/av/log.hpp"
+
 namespace faceveil::av {
 
 // Frees with a function that takes either the pointer or its address.
@@ -81,18 +83,6 @@ class Options {
 
 // FFmpeg's words for an error code, with what it last complained of on this thread.
 std::string describe(int code);
-// Drops that complaint, once it has been dealt with.
-void forget_complaint();
-// Sets the callback of the log, once for the process. The next three hear nothing without it.
-void listen_to_log();
-// Whether the complaint has these words.
-bool complained_of(std::string_view words);
-// What this thread has last seen, since the last call, of HTTP's chunked encoding.
-enum class Chunks { None, Unfinished, Finished };
-[[nodiscard]] Chunks heard_of_chunks();
-// Whether this thread's demuxer has found its file cut short since the last call. Matroska's says
-// so only in the log.
-[[nodiscard]] bool heard_of_early_end();
 // Returns `code` unless it is negative, and otherwise throws Error: "`what`: the cause".
 int check(int code, std::string_view what);
 

@@ -150,7 +150,8 @@ std::string Url::objection() const {
   if (distrusted_) {
     return fmt::format(
         "its server's certificate is not trusted, or is for another name; name the "
-        "server's own with --certificate, or else {}",
+        "server's own with encrypt's --certificate (other commands can read from curl through a "
+        "pipe), or else {}",
         kWaiver);
   }
   if (!verifies_ || !complained_of("blacklist")) return {};

@@ -15,14 +15,16 @@ namespace faceveil {
 namespace {
 
 // The first frames with faces are all looked at, and then one in so many.
-constexpr std::uint64_t kSampling = 8, kMisfitsForProof = 6;
-constexpr std::size_t kMaxFacesChecked = 4;
+constexpr std::uint64_t kSampling = 8;
+constexpr int kFramesJudgedTogether = 8;
+constexpr std::size_t kMaxFacesChecked = 8;
 
 // In pixels of the visible picture. Scaling and coding smear a mask's edge.
 constexpr int kSmear = 2;
 // Of 255.
-constexpr double kBlack = 16, kBright = 96, kNoiseMean = 127.5, kNoiseDeviation = 74,
-                 kLevelTolerance = 32;
+constexpr double kBlack = 16, kBright = 96, kNoiseMean = 127.5, kNoiseDeviation = 74;
+// Of a mask's error. Rough copies of real clips reach 8, and a moved picture seldom has under 15.
+constexpr double kTolerance = 12, kToleranceIfResized = 9, kWorstError = 48;
 
 constexpr std::string_view kAdvice =
     "use the recording as it was written, or --keep-going, which pastes them all the same";
@@ -51,28 +53,18 @@ std::array<cv::Rect, 4> strips(cv::Rect rect, int from, int to) {
           cv::Rect(rect.x + rim, rect.br().y - to, width, depth)};
 }
 
-// Whether the means of a coarse grid are alike in nearly all its cells.
-bool is_coarsely_equal(const cv::Mat& one, const cv::Mat& other, const cv::Mat& ignored) {
-  constexpr int kGridCells = 6, kFinestGrid = 8;
-  const cv::Size grid(std::clamp(one.cols / kFinestGrid, 1, kGridCells),
-                      std::clamp(one.rows / kFinestGrid, 1, kGridCells));
-  cv::Mat errors = one - other;
-  cv::resize(errors.setTo(0, ignored), errors, grid, 0, 0, cv::INTER_AREA);
-  return cv::countNonZero(cv::abs(errors) > kLevelTolerance) <= grid.area() / 10;
-}
-
-bool is_level(const cv::Mat& samples, double level) {
-  return is_coarsely_equal(samples, cv::Mat(samples.size(), CV_32F, level),
-                           cv::Mat::zeros(samples.size(), CV_8U));
-}
-
-// A codec may leave no more of it than its mean.
-bool is_noise(const cv::Mat& samples) {
-  const cv::Mat left = samples.colRange(0, samples.cols - 1),
-                right = samples.colRange(1, samples.cols);
-  if (cv::norm(left, right, cv::NORM_L1) > kLevelTolerance * left.total()) return true;
-  const double tolerance = kLevelTolerance / 4 + 4 * kNoiseDeviation / std::sqrt(samples.total());
-  return std::abs(cv::mean(samples)[0] - kNoiseMean) < tolerance && is_level(samples, kNoiseMean);
+// The root mean square over the cells of a coarse grid, less what samples with that `deviation`
+// give by chance.
+double coarse_error(cv::Mat errors, const cv::Mat& ignored, double deviation = 0) {
+  constexpr int kGridCells = 8, kFinestGrid = 6;
+  const cv::Size grid(std::clamp(errors.cols / kFinestGrid, 1, kGridCells),
+                      std::clamp(errors.rows / kFinestGrid, 1, kGridCells));
+  const double counted = 1.0 * errors.total() - cv::countNonZero(ignored);
+  const double share = counted / errors.total();
+  const double chance = deviation * deviation * grid.area() / errors.total();
+  cv::Mat cells;
+  cv::resize(errors.setTo(0, ignored), cells, grid, 0, 0, cv::INTER_AREA);
+  return std::sqrt(std::max(cv::mean(cells.mul(cells))[0] / share - chance, 0.0));
 }
 
 // Where the masks of other records may show in this one's. A blur reaches past its rectangle by way
@@ -107,10 +99,10 @@ void MaskCheck::check_size(const AVFrame& picture, Size first_frame) {
   const AVRational tag = picture.sample_aspect_ratio;
   if (std::ranges::any_of(kPixelAspects, is_stretched_by)) return;
   if (tag.num > 0 && is_stretched_by(av_q2d(av_inv_q(tag)))) return;
-  refusals_.refuse(
-      fmt::format("its picture is {}x{} and was {}x{}, so it has been cropped or padded, and the "
-                  "faces would land beside their masks; {}",
-                  visible.width, visible.height, first_frame.width, first_frame.height, kAdvice));
+  refusals_.refuse(fmt::format(
+      "its picture is {}x{} and was {}x{}, so it has been cropped, padded or stretched, and the "
+      "faces would land beside their masks; {}",
+      visible.width, visible.height, first_frame.width, first_frame.height, kAdvice));
 }
 
 void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visible) {
@@ -129,64 +121,74 @@ void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visib
     if (std::cmp_less(std::min(rect.width, rect.height), smallest)) continue;
     const cv::Rect rimmed = (as_cv(rect) - cv::Point(rim, rim) + cv::Size(2 * rim, 2 * rim)) &
                             cv::Rect(0, 0, picture.width, picture.height);
+    // What is mostly a neighbour's would pass for a blur, whatever it shows.
+    const cv::Mat shared = shared_part(record, info, smear_);
+    if (std::cmp_greater(3 * cv::countNonZero(shared), 2 * shared.total())) continue;
     const cv::Rect_<std::uint32_t> area(rimmed);
     patches_.push_back({rect, as_cv(rect) - rimmed.tl(),
-                        brightness(picture, {area.x, area.y, area.width, area.height}),
-                        shared_part(record, info, smear_)});
+                        brightness(picture, {area.x, area.y, area.width, area.height}), shared});
     if (patches_.size() == kMaxFacesChecked) break;
   }
 }
 
-// A crop that is scaled up again has a black mask reach beyond the face.
-bool MaskCheck::is_too_large(const Patch& patch, const cv::Mat& face) const {
-  if (std::min(face.cols, face.rows) <= 4 * smear_ || cv::countNonZero(patch.shared) > 0) {
-    return false;
+// A crop that is scaled up again has a mask reach beyond the face. This counts the edges outside
+// which the picture has the mask's level, though the face's own border is far from it.
+int MaskCheck::overflowing_edges(const Patch& patch, const cv::Mat& face, double level,
+                                 double far) const {
+  if (!resized_ || std::min(face.cols, face.rows) <= 4 * smear_ ||
+      cv::countNonZero(patch.shared) > 0) {
+    return 0;
   }
   const auto inner = strips(cv::Rect({}, face.size()), smear_, 2 * smear_);
   const auto outer = strips(patch.inside, -2 * smear_, -smear_);
+  int edges = 0;
   for (std::size_t edge = 0; edge < outer.size(); ++edge) {
-    const bool in_picture = (outer[edge] & cv::Rect({}, patch.samples.size())) == outer[edge];
-    if (in_picture && cv::mean(patch.samples(outer[edge]))[0] < 1.5 * kBlack &&
-        cv::mean(face(inner[edge]))[0] > kBright)
-      return true;
+    if ((outer[edge] & cv::Rect({}, patch.samples.size())) != outer[edge]) continue;
+    const double outside = std::max(cv::mean(patch.samples(outer[edge]))[0], kBlack);
+    edges += std::abs(outside - level) < kTolerance &&
+             std::abs(cv::mean(face(inner[edge]))[0] - level) > far;
   }
-  return false;
+  return edges;
 }
 
-// Which kind of mask it has is not recorded, so any will do.
-bool MaskCheck::is_mask(const Patch& patch, const cv::Mat& face) const {
+MaskCheck::Errors MaskCheck::errors_of(const Patch& patch, const cv::Mat& face) const {
   const cv::Rect middle(smear_, smear_, face.cols - 2 * smear_, face.rows - 2 * smear_);
-  const cv::Mat shown = patch.samples(patch.inside)(middle);
-  if (is_level(shown, kBlack)) return !(resized_ && is_too_large(patch, face));
-  const auto is_made_by = [&](Mask mask) {
-    return is_coarsely_equal(shown, mask_from_cells(face, mask)(middle), patch.shared(middle));
+  const cv::Mat shown = patch.samples(patch.inside)(middle), shared = patch.shared(middle);
+  const cv::Mat none = cv::Mat::zeros(middle.size(), CV_8U);
+  const auto from = [&](Mask mask) {
+    return coarse_error(shown - mask_from_cells(face, mask)(middle), shared);
   };
-  return is_noise(shown) || is_made_by(Mask::Blur) || is_made_by(Mask::Pixelate);
+  Errors errors(coarse_error(cv::max(shown - kBlack, 0), none),
+                coarse_error(shown - kNoiseMean, none, kNoiseDeviation), from(Mask::Blur),
+                from(Mask::Pixelate));
+  if (overflowing_edges(patch, face, kBlack, kBright - kBlack) > 0) errors[0] = kWorstError;
+  // Mid-grey is common, so one edge may be chance.
+  if (overflowing_edges(patch, face, kNoiseMean, 2.5 * kTolerance) > 1) errors[1] = kWorstError;
+  for (double& error : errors.val) error = std::min(error, kWorstError);
+  return errors;
 }
 
 void MaskCheck::after(const AVFrame& picture, const FrameInfo& info) {
-  int fitting = 0, misfitting = 0;
-  for (const Patch& patch : patches_) {
+  const int faces_before = faces_;
+  for (const Patch& patch : std::exchange(patches_, {})) {
     if (std::ranges::count(info.records, patch.rect, &RecordInfo::rect) == 0) continue;
-    // What is mostly a neighbour's would pass for a blur, whatever it shows.
-    if (std::cmp_greater(3 * cv::countNonZero(patch.shared), 2 * patch.shared.total())) continue;
-    ++(is_mask(patch, brightness(picture, patch.rect)) ? fitting : misfitting);
+    errors_ += errors_of(patch, brightness(picture, patch.rect));
+    ++faces_;
   }
-  patches_.clear();
-  if (misfitting > fitting) {
-    ++misfits_;
-    if (++misfits_in_a_row_ == kMisfitsForProof) refuse();
-  } else if (fitting > 0) {
-    ++fits_;
-    misfits_in_a_row_ = 0;
-  }
+  if (faces_ > faces_before && ++frames_ == kFramesJudgedTogether) judge();
 }
 
 void MaskCheck::finish() {
-  if (misfits_ > fits_) refuse();
+  if (!judged_ && faces_ > 0) judge();
 }
 
-void MaskCheck::refuse() {
+// Which kind of mask a recording has is not stored, but all its faces have the same.
+void MaskCheck::judge() {
+  const double error = std::ranges::min(errors_.val) / faces_;
+  errors_ = {};
+  frames_ = faces_ = 0;
+  judged_ = true;
+  if (error <= (resized_ ? kToleranceIfResized : kTolerance)) return;
   refusals_.refuse(
       fmt::format("its masks are not where the faces belong, so the picture has been cropped, "
                   "mirrored or painted over; {}",

@@ -35,15 +35,21 @@ class MaskCheck {
     cv::Mat shared;   // of the rectangle: not 0 where another mask may have changed it
   };
 
-  bool is_too_large(const Patch& patch, const cv::Mat& face) const;
-  bool is_mask(const Patch& patch, const cv::Mat& face) const;
-  void refuse();
+  // For each kind of mask, how far the picture is from it, in levels of 255.
+  using Errors = cv::Vec4d;
+
+  int overflowing_edges(const Patch& patch, const cv::Mat& face, double level, double far) const;
+  Errors errors_of(const Patch& patch, const cv::Mat& face) const;
+  void judge();
 
   Refusals& refusals_;
-  bool resized_ = false;
+  bool resized_ = false, judged_ = false;
   int smear_ = 0;  // in the frame's pixels
   std::vector<Patch> patches_;
-  std::uint64_t frames_with_faces_ = 0, fits_ = 0, misfits_ = 0, misfits_in_a_row_ = 0;
+  std::uint64_t frames_with_faces_ = 0;
+  // Since the last judgement.
+  Errors errors_;
+  int frames_ = 0, faces_ = 0;
 };
 
 }  // namespace faceveil

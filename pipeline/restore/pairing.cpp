@@ -37,6 +37,11 @@ bool has_sound(const av::Demuxer& file) {
   });
 }
 
+bool is_between_ticks(const OpenedFaces& faces, std::int64_t tolerance) {
+  const std::int64_t past = faces.time % std::max<std::int64_t>(faces.duration, 1);
+  return past > tolerance && past < faces.duration - tolerance;
+}
+
 // But for what a codec does to a repeated picture.
 bool looks_the_same(const AVFrame& one, const AVFrame& other) {
   if (size_of(one) != size_of(other) || one.format != other.format) return false;
@@ -54,7 +59,7 @@ bool looks_the_same(const AVFrame& one, const AVFrame& other) {
 Pairing::Pairing(const av::Demuxer& file, int threads, Refusals& refusals, Emit emit)
     : decoder_(file.video(), file.decoder_threads(threads), file.name()),
       tolerance_(av_rescale_q(1, kPairingTolerance, file.video().time_base)),
-      has_sound_(has_sound(file)),
+      after_sound_(has_sound(file)),
       refusals_(refusals),
       emit_(std::move(emit)) {}
 
@@ -94,16 +99,21 @@ void Pairing::advance() {
     OpenedFaces& first = faces_.front();
     const std::int64_t lead = av_sat_sub64(picture_->pts, first.time);
     const bool starts = first.info.index == 0;
-    // A transcoder moves each picture to the nearest tick of its own clock.
-    const bool may_have_moved = retimed_ || (starts && has_sound_);
+    // A transcoder moves each picture to the nearest tick of its own clock. The delay of the sound
+    // shows in the first packet's time even after the sound is dropped.
+    if (starts) after_sound_ |= is_between_ticks(first, tolerance_);
+    const bool may_have_moved = retimed_ || (starts && after_sound_);
+    // It may also cut the last packet's duration short.
+    const std::int64_t tick =
+        std::max(first.duration, first.last && emitted_ ? emitted_->duration : 0);
     const std::int64_t tolerance =
-        may_have_moved ? std::max(tolerance_, (first.duration + 1) / 2) : tolerance_;
+        may_have_moved ? std::max(tolerance_, (tick + 1) / 2) : tolerance_;
     if (starts && lead >= -tolerance)
-      retimed_ = has_sound_ && (lead < -tolerance_ || lead > tolerance_);
+      retimed_ = after_sound_ && (lead < -tolerance_ || lead > tolerance_);
     if (starts && filler_ && !looks_the_same(*filler_, *picture_)) skipped_picture_ = true;
     filler_.reset();
 
-    if (lead < -tolerance && starts && has_sound_ && !is_past_refusal()) {
+    if (lead < -tolerance && starts && after_sound_ && !is_past_refusal()) {
       // It also fills the time in which there is only sound with copies of the first picture.
       filler_ = std::move(picture_);
     } else if (lead < -tolerance) {

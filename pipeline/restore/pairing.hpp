@@ -62,7 +62,7 @@ class Pairing {
 
   av::Decoder decoder_;
   std::int64_t tolerance_;
-  const bool has_sound_;
+  bool after_sound_;      // whose delay may have moved the pictures
   bool retimed_ = false;  // frame 0's picture was not where its packet is
   Refusals& refusals_;
   Emit emit_;

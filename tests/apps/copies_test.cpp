@@ -62,6 +62,19 @@ TEST_F(Copies, NeighboursAndSmallFacesShowAMovedPictureToo) {
   EXPECT_THAT(restore_copy("-vf crop=480:270:0:0"), ExitsWith(3, "cropped"));
 }
 
+TEST_F(Copies, SmallFacesBeforeAPlainWallShowACrop) {
+  const std::filesystem::path clip = data_path("clips/classroom_small.mp4");
+  REQUIRE_DATA(clip);
+  setenv("FACEVEIL_MODELS", data_path("models").c_str(), 1);
+  for (const std::string mask : {"solid", "noise", "blur"}) {
+    ASSERT_THAT(faceveil(fmt::format("encrypt {} -r m.pub -fo veiled.mp4 --duration 1 --mask {}",
+                                     clip.string(), mask)),
+                Succeeds());
+    EXPECT_THAT(restore_copy("-crf 32 -vf scale=iw/2:-2"), Succeeds()) << mask;
+    EXPECT_THAT(restore_copy("-vf crop=432:244:0:0"), ExitsWith(3, "cropped")) << mask;
+  }
+}
+
 TEST_F(Copies, APictureThatWasOnlyCodedAgainOrScaledIsRestored) {
   for (const std::string mask : {"solid", "noise", "blur", "pixelate"}) {
     veil("-frames:v 12", "--mask " + mask);
@@ -77,8 +90,10 @@ TEST_F(Copies, TheDelayOfAacSoundDoesNotPartPicturesFromFaces) {
   for (const std::string rates :
        {"10 -ar 44100", "25 -ar 44100", "24000/1001 -ar 48000", "60 -ar 44100", "15 -ar 8000"}) {
     veil("-t 0.6 -c:a aac -r " + rates);
-    ASSERT_THAT(restore_copy(""), Succeeds()) << rates;
-    expect_faces_back();
+    for (const std::string options : {"", "-an"}) {
+      ASSERT_THAT(restore_copy(options), Succeeds()) << rates << options;
+      expect_faces_back();
+    }
   }
 }
 

@@ -120,8 +120,10 @@ TEST_F(Irregular, DamagedPicturesAndSoundAreReported) {
   file.replace(first_picture + 1200, 400, 400, '\xff');
   write_file(path("veiled.mp4"), file);
   // On several threads FFmpeg 5 sometimes loses the flag of a picture that it has patched up.
-  EXPECT_THAT(faceveil("verify veiled.mp4 -i k.key --threads 1"),
-              ExitsWith(4, "pictures are damaged"));
+  for (int run = 0; run < 12; ++run) {
+    EXPECT_THAT(faceveil("verify veiled.mp4 -i k.key --threads " + std::to_string(1 + run % 4)),
+                ExitsWith(4, "pictures are damaged"));
+  }
 
   make_clip(1, "photo.jpg");
   cut("photo.jpg", 60);

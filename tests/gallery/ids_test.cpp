@@ -91,6 +91,7 @@ TEST_F(IdFiles, HalfANameIsNoId) {
            {"Vorname;Name\nAna;Ruiz\nBo;Klein\n", "line 1: which columns make the id"},
            {"Name,Apellido\nAna,Ruiz\nBo,Klein\n", "line 1: which columns make the id"},
            {"Name,Sukunimi\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
+           {"Employee ID,Name\n1,Ana\n2,Bo\n", "line 1: which columns make the id"},
            {"Person,Surname\nAna,Ruiz\nAna,Klein\n", "line 3: \"Ana\" is on line 2 too"},
            {"name,badge\nJosé,17\nJose\u0301,18\n", "line 3: \"José\" is on line 2 too"},
            {"id,ID\n1,2\n3,4\n", "line 1: two columns are named id"}}) {

@@ -88,7 +88,8 @@ def test_an_engine_is_the_one_that_was_asked_for():
     assert (engine.backend, engine.threads) == ("reference", 1)
 
 
-def test_the_manuals_examples_run(root, tmp_path, monkeypatch):
+def test_the_manuals_examples_run(root, data, tmp_path, monkeypatch):
+    monkeypatch.setenv("FACEVEIL_MODELS", str(data / "models"))
     monkeypatch.chdir(tmp_path)
     cut = ["ffmpeg", "-v", "error", "-i", root / "samples/astronaut.mp4", "-frames:v", "3"]
     subprocess.run([*cut, "street.mp4"], check=True)

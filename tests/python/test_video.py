@@ -66,7 +66,11 @@ def test_failures_leave_no_output_and_a_cut_recording_is_partial(clip, key, tmp_
             "key",
             lambda: fv.decrypt_video(veiled, out, fv.SecretKey.generate("mlkem768")),
         ),
-        (fv.Error, "exists", lambda: fv.encrypt_video(clip, veiled, key.public_key)),
+        (
+            fv.Error,
+            "exists",
+            lambda: fv.encrypt_video(clip, veiled, key.public_key, detector="none"),
+        ),
         (fv.UsageError, "solid", lambda: fv.encrypt_video(clip, out, key.public_key, mask="x")),
         (
             fv.UsageError,

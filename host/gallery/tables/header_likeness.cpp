@@ -16,6 +16,7 @@ constexpr std::string_view kWordsOfHeaders =
     "account login email e mail claim claimed class face key code number no nr full first last "
     "given family list of the value column file path photo image uid uuid "
     "roster team crew guest player passenger tenant pupil volunteer contractor candidate "
+    "owner driver colleague sheet table group "
     "personen mitarbeiter mitarbeiterin teilnehmer mitglied benutzer kunde kennung nummer "
     "personalnummer namen naam medewerker navn namn nimi nom prénom personne employé salarié "
     "identifiant matricule nombre apellido completo persona empleado usuario nome cognome "
@@ -52,7 +53,8 @@ bool is_word_of_headers(std::string_view word) {
 }
 
 bool is_worded_as_header(std::string_view line) {
-  if (line.starts_with("# ") || line.ends_with(':') || line == "Column1") return true;
+  if (line.starts_with("# ") || line.ends_with(':') || line == "Column1" || line == "Sheet1")
+    return true;
   if (std::ranges::any_of(line, is_ascii_digit)) return false;
   const std::vector<std::string> words = words_of(line);
   return !words.empty() && (words.back() == "id" || words.back().ends_with("name") ||

@@ -50,6 +50,18 @@ bool is_part_of_a_name(std::string_view heading) {
   return heading.find("name") != std::string_view::npos || is_heading(heading, kParts);
 }
 
+// "Employee ID" or "badgeID", but not "photo_id" or "valid".
+bool is_a_persons_id(std::string_view heading) {
+  const std::string lower = host::lower_case(heading);
+  if (lower.size() < 3 || !lower.ends_with("id")) return false;
+  for (const char* thing : {"photo", "image", "file", "face", "row"}) {
+    if (lower.starts_with(thing)) return false;
+  }
+  const char before = heading[heading.size() - 3];
+  return before == ' ' || before == '_' || before == '-' ||
+         (before >= 'a' && heading[heading.size() - 2] == 'I');
+}
+
 class IdFile {
  public:
   IdFile(const std::filesystem::path& path, const Embeddings& rows, IdUse use)
@@ -103,7 +115,8 @@ class IdFile {
                            !is_heading(other, host::kFileHeadings) &&
                            !is_heading(other, host::kRowNumberHeadings) &&
                            (other.back() < '0' || other.back() > '9');  // f0, f1: an embedding
-      if (is_name && tells_apart[place] && is_part_of_a_name(other)) {
+      if (is_name && tells_apart[place] &&
+          (is_part_of_a_name(other) || (!may_merge && is_a_persons_id(header[place])))) {
         table.fail(header, fmt::format("which columns make the id: {}, {} or both? Put each "
                                        "person's whole id in one column, and call it 'id'",
                                        excerpt(header[column]), excerpt(header[place])));

@@ -43,8 +43,9 @@ class Pair:
         self.key.save(folder / "k")
         self.key_file = folder / "k.key"
         people = [*range(200, 400)] * 2
+        # At the default rate, verify's threshold would bound that of identify at these sizes.
         self.settings = Settings(
-            self.key.public_key, calibrate=photos(people, 2), labels=names(people)
+            self.key.public_key, calibrate=photos(people, 2), labels=names(people), fmr=0.001
         )
         self.single = Gallery.create(folder / "single.db", self.settings, self.key)
         self.sharded = ShardedGallery.create(self.folder, self.settings, self.key_file, **options)

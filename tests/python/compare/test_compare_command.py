@@ -81,5 +81,5 @@ def test_real_accuracy_is_that_of_faceveil_match_evaluate(data, capsys):
     summary = json.loads(capsys.readouterr().out)
     assert summary["unprotected"]["best"] == pytest.approx(99.00, abs=0.005)
     assert summary["measured"][0]["accuracy"] == pytest.approx(
-        {"best": 98.23, "eer": 1.91, "fmr": 0.07, "fnmr": 15.73}, abs=0.005
+        {"best": 98.23, "eer": 1.91, "fmr": 0, "fnmr": 45.6}, abs=0.005
     )

@@ -169,8 +169,8 @@ def test_removal_leaves_no_byte(gallery, path, photos):
     traces = [b"Forget Me"] + [ciphertext[at : at + 24] for at in range(500, 60_000, 2000)]
     assert sum(trace in path.read_bytes() for trace in traces) > 25
     gallery.remove(["Forget Me"])
-    assert not any(trace in path.read_bytes() for trace in traces)
-    assert list(path.parent.iterdir()) == [path]
+    for file in path.parent.iterdir():
+        assert not any(trace in file.read_bytes() for trace in traces)
 
 
 def test_removal_leaves_no_byte_in_a_write_ahead_log(gallery, path, settings, photos):
