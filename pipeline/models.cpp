@@ -30,7 +30,7 @@ std::string_view environment(const char* name) {
 
 // As the hub's own client reads it.
 bool is_offline() {
-  return av_match_name(environment("HF_HUB_OFFLINE").data(), "1,on,yes,true") != 0;
+  return av_match_name(std::string(environment("HF_HUB_OFFLINE")).c_str(), "1,on,yes,true") != 0;
 }
 
 std::string address_of(const Model& model, std::string_view endpoint) {

@@ -48,7 +48,8 @@ void make_folders(const fs::path& folder, bool is_private) {
   fs::path part;
   for (const fs::path& name : folder) {
     std::error_code ignored;
-    if (fs::is_directory(part /= name, ignored)) continue;
+    part /= name;
+    if (fs::is_directory(part, ignored)) continue;
     if (mkdir(part.c_str(), is_private ? 0700 : 0777) == 0) {
       sync_name(part);
     } else if (const std::string cause = last_error(); !fs::is_directory(part, ignored)) {

@@ -84,7 +84,8 @@ void encode_row(const Encoding& encoding, const Embeddings& rows, std::size_t in
 #ifdef __x86_64__
 [[gnu::target_clones("popcnt", "default")]]
 #endif
-std::uint32_t hamming_distance(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) {
+static std::uint32_t differing_bits(std::span<const std::uint8_t> a,
+                                    std::span<const std::uint8_t> b) {
   std::uint32_t distance = 0;
   std::size_t at = 0;
   for (std::uint64_t x = 0, y = 0; at + sizeof x <= a.size(); at += sizeof x) {
@@ -94,6 +95,11 @@ std::uint32_t hamming_distance(std::span<const std::uint8_t> a, std::span<const 
   }
   for (; at < a.size(); ++at) distance += std::popcount<unsigned>(a[at] ^ b[at]);
   return distance;
+}
+
+// Clang allows no clones of a function that has been called before its definition.
+std::uint32_t hamming_distance(std::span<const std::uint8_t> a, std::span<const std::uint8_t> b) {
+  return differing_bits(a, b);
 }
 
 Metric::Metric(const Encoding& enrolled, const Encoding& probes)

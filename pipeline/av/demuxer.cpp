@@ -273,7 +273,10 @@ int Demuxer::read_patiently(AVPacket& packet) {
     if (code >= 0 && context_->pb != nullptr) large_samples_.complete(*context_->pb, packet);
     if (code >= 0 && resumed_ && packet.duration <= 0) packet.duration = indexed_duration(packet);
     if (code == AVERROR(ENOMEM) && large_samples_.shorten_next(reader())) continue;
-    if (code < 0 && mp4_ && mp4_->is_paused() && (code = resume_fragments()) >= 0) continue;
+    if (code < 0 && mp4_ && mp4_->is_paused()) {
+      code = resume_fragments();
+      if (code >= 0) continue;
+    }
     if (code != AVERROR(EAGAIN) || must_give_up()) return code;
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }

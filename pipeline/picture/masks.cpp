@@ -63,6 +63,7 @@ void paint_noise(AVFrame& picture, SealedFrame& sealed) {
   for (std::size_t index = 0; index < sealed.info().records.size(); ++index) {
     const RecordInfo& record = sealed.info().records[index];
     const auto sizes = plane_bytes(record.rect, format);
+    // NOLINTNEXTLINE(bugprone-random-generator-seed): it is seeded before its first use
     std::independent_bits_engine<std::mt19937, 8, unsigned> more;
     for (std::size_t plane = 0; plane < kMaxPlanes && sizes[plane] > 0; ++plane) {
       noise.resize(sizes[plane]);

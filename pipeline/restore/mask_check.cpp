@@ -108,7 +108,8 @@ void MaskCheck::check_size(const AVFrame& picture, Size first_frame) {
 void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visible) {
   patches_.clear();
   if (info.records.empty()) return;
-  if (++frames_with_faces_ > kSampling && frames_with_faces_ % kSampling != 0) return;
+  ++frames_with_faces_;
+  if (frames_with_faces_ > kSampling && frames_with_faces_ % kSampling != 0) return;
   smear_ = cvCeil(kSmear * std::max({1.0, 1.0 * info.width / visible.width,
                                      1.0 * info.height / visible.height}));
   const Size size = size_of(picture);

@@ -17,7 +17,7 @@ class MaskCheck {
   explicit MaskCheck(Refusals& refusals) : refusals_(refusals) {}
 
   // Frame 0 has the size of the visible picture. Refuses a picture that is not merely scaled.
-  void check_size(const AVFrame& visible, Size first_frame);
+  void check_size(const AVFrame& picture, Size first_frame);
 
   // Around the restoring of a frame's faces. Only a sample of the frames is looked at.
   void before(const AVFrame& picture, const FrameInfo& info, Size visible);

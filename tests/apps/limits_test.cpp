@@ -71,7 +71,7 @@ TEST_F(Limits, AnEndlessPipeIsReadInConstantMemory) {
                     "--lossless --preset ultrafast >veiled.mp4"),
               Succeeds());
   ASSERT_EQ(mkfifo(path("pipe").c_str(), 0600), 0);
-  const auto writer = std::async([&] { return shell("cat veiled.mp4 >pipe"); });
+  auto writer = std::async([&] { return shell("cat veiled.mp4 >pipe"); });
 
   std::vector<std::size_t> heap;
   Observer observer;
@@ -82,6 +82,7 @@ TEST_F(Limits, AnEndlessPipeIsReadInConstantMemory) {
   const VideoSummary summary =
       decrypt_video(engine, {SecretKey::load(path("m.key"))}, path("pipe"), {path("back.mkv")},
                     {.encoding = {.lossless = true}}, observer);
+  EXPECT_THAT(writer.get(), Succeeds());
   EXPECT_EQ(summary.shortfall, "");
   EXPECT_LT(heap.back(), heap.front() + 60 * kFrames);
   EXPECT_TRUE(frame_hashes("back.mkv") == frame_hashes("in.nut"));

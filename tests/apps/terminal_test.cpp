@@ -1,4 +1,6 @@
 // Names from outside cannot steer the terminal, or forge a line.
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <ranges>
 
@@ -45,8 +47,8 @@ TEST_F(Terminal, AFilesNameIsShownWithItsEscapesSpelledOut) {
   const std::string boxes = " -r m.pub --detector none --regions boxes.csv";
   for (const std::string& line :
        {"keygen -o " + name, "inspect " + name, "inspect a " + name, "--backend " + name,
-        "encrypt clip.mp4 -o " + name + ".mp4" + boxes,
-        "decrypt " + name + ".mp4 -i m.key --sheet " + name + ".png",
+        fmt::format("encrypt clip.mp4 -o {}.mp4{}", name, boxes),
+        fmt::format("decrypt {0}.mp4 -i m.key --sheet {0}.png", name),
         std::string("encrypt in -o out -r m.pub --detector haar")}) {
     SCOPED_TRACE(printable(line));
     std::vector<std::string> command = {FACEVEIL_PROGRAM};

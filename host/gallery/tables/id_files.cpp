@@ -30,7 +30,10 @@ std::string unwrapped(std::string_view line, bool is_csv) {
   const std::string_view inner = line.substr(1, line.size() - 2);
   std::string text;
   for (std::size_t at = 0; at < inner.size(); ++at) {
-    if (inner[at] == '"' && (++at == inner.size() || inner[at] != '"')) return std::string(line);
+    if (inner[at] == '"') {
+      if (inner.substr(at, 2) != "\"\"") return std::string(line);
+      ++at;
+    }
     text += inner[at];
   }
   const bool needs_marks = text.find_first_of(",;\"") != std::string::npos;
@@ -79,6 +82,7 @@ class IdFile {
     // "Names", then "id": the first was a title.
     if (!cells_.empty() && heading_ != "id" && is_heading(cells_[0], host::kIdHeadings)) doubt();
     std::vector<std::string> ids;
+    ids.reserve(cells_.size());
     for (const std::string& cell : cells_) ids.push_back(id_of(cell, ids.size()));
     if (!ids.empty() && is_heading(ids.back(), host::kTotalLabels)) {
       fail(ids.size() - 1, excerpt(ids.back()) + " is no person; delete that row");

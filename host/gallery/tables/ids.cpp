@@ -138,9 +138,10 @@ bool shapes_its_neighbours(const CodePoints& text, std::size_t at) {
 bool is_invisible(const CodePoints& text, std::size_t at) {
   if (has_no_glyph(text[at])) return !shapes_its_neighbours(text, at);
   const bool inside = at > 0 && at + 1 < text.size();
-  return is_odd_space(text[at]) &&
-         !(inside && (text[at] == kIdeographicSpace ||
-                      (text[at] == 0x202F && is_mongolian(text[at + 1]))));  // before a suffix
+  // A Japanese name has the first, and Mongolian the second before a suffix.
+  const bool belongs = inside && (text[at] == kIdeographicSpace ||
+                                  (text[at] == 0x202F && is_mongolian(text[at + 1])));
+  return is_odd_space(text[at]) && !belongs;
 }
 
 // With what `replace` gives for each invisible character. `text` is UTF-8.
