@@ -6,11 +6,12 @@ add_library(faceveil_test_support STATIC support/files.cpp support/process.cpp)
 target_compile_definitions(faceveil_test_support PRIVATE FACEVEIL_ROOT="${PROJECT_SOURCE_DIR}")
 target_link_libraries(faceveil_test_support PUBLIC GTest::gmock)
 
-# faceveil_test(NAME [DRIVER] SOURCES file... LIBRARIES target...): a GoogleTest program, known to
-# CTest. A DRIVER only calls the programs and libraries, so its own sources are neither optimised nor
-# instrumented.
+# faceveil_test(NAME [DRIVER] [SLOW regex...] SOURCES file... LIBRARIES target...): a GoogleTest
+# program, whose tests CTest knows under the label of their folder. Those that SLOW matches are
+# labelled `slow` too. A DRIVER only calls the programs and libraries, so its own sources are neither
+# optimised nor instrumented.
 function(faceveil_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "DRIVER" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "DRIVER" "" "SLOW;SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   # Tests spend their time in the code under test, and compile in half the time at -O1.
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
@@ -18,7 +19,17 @@ function(faceveil_test name)
     target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
   endif()
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} faceveil_test_support GTest::gmock_main)
-  gtest_discover_tests(${name} TEST_PREFIX ${name}/ NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  gtest_discover_tests(${name} TEST_PREFIX ${name}/ NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+                       PROPERTIES LABELS ${folder})
+  if(arg_SLOW)
+    # The names are known only when CTest runs.
+    list(JOIN arg_SLOW | slow)
+    set(script ${CMAKE_CURRENT_BINARY_DIR}/${name}_labels.cmake)
+    file(WRITE ${script} "list(FILTER ${name}_TESTS INCLUDE REGEX [[${slow}]])\n"
+                         "set_tests_properties(\${${name}_TESTS} PROPERTIES LABELS slow)\n")
+    set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${script})
+  endif()
 endfunction()
 
 # faceveil_constant_time_test(NAME CHECK LEAK [VALGRIND-OPTION]...): a program of the folder's
@@ -36,6 +47,15 @@ function(faceveil_constant_time_test name check leak)
   set_tests_properties(constant_time/${leak} PROPERTIES
                        PASS_REGULAR_EXPRESSION "depends on uninitialised value")
 endfunction()
+
+# The toolkit's headers serve the stand-in and the interpreter, even in a build without CUDA.
+find_program(FACEVEIL_TEST_NVCC nvcc HINTS ENV CUDACXX)
+set(FACEVEIL_TOOLKIT_HEADERS "")
+if(FACEVEIL_TEST_NVCC)
+  file(REAL_PATH ${FACEVEIL_TEST_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH toolkit_bin)
+  set(FACEVEIL_TOOLKIT_HEADERS ${toolkit_bin}/../include/cccl ${toolkit_bin}/../include)
+endif()
 
 add_subdirectory(simt)
 if(FACEVEIL_HAS_SIMT)
@@ -59,6 +79,7 @@ add_subdirectory(templates)
 add_subdirectory(idface)
 add_subdirectory(puf)
 add_subdirectory(kernels)
+add_subdirectory(ptx)
 add_subdirectory(host)
 add_subdirectory(fuzz)
 add_subdirectory(gallery)

@@ -12,7 +12,7 @@ namespace faceveil::fuzz {
 
 using Input = std::vector<std::uint8_t>;
 
-// Inputs made from the frozen files, all of which `run` accepts.
+// Inputs to start from, all of which `run` accepts.
 std::vector<Input> seeds();
 
 // Returns whether the product accepted the input. Aborts where the product breaks a promise.

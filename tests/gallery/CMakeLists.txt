@@ -1,10 +1,13 @@
 find_package(SQLite3 REQUIRED)
 
 faceveil_test(gallery_test DRIVER
+  SLOW Models/Lfw RemovalLeavesNoByte
   SOURCES calibration_test.cpp fit_test.cpp frozen_test.cpp gallery_test.cpp idface_files_test.cpp
           idface_test.cpp ids_test.cpp inputs_test.cpp lfw_test.cpp rollback_test.cpp
           store_test.cpp
   LIBRARIES faceveil::gallery fmt::fmt SQLite::SQLite3 Threads::Threads)
 
 # A program of its own, since it replaces system calls.
-faceveil_test(gallery_crash_test DRIVER SOURCES idface_crash_test.cpp LIBRARIES faceveil::gallery)
+faceveil_test(gallery_crash_test DRIVER
+  SLOW IdFaceCrash
+  SOURCES idface_crash_test.cpp LIBRARIES faceveil::gallery)

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "tests/haar/scenes.hpp"
+#include "tests/haar/small_cascade.hpp"
 #include "tests/support/files.hpp"
 
 namespace faceveil::host::haar {
@@ -15,28 +16,6 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-// A stump, and a chain of three nodes that goes on once from each side, with thresholds of 0.
-constexpr std::string_view kSmall = R"(<?xml version="1.0"?>
-<opencv_storage><cascade>
-<stageType>BOOST</stageType><featureType>HAAR</featureType><height>6</height><width>8</width>
-<featureParams><maxCatCount>0</maxCatCount></featureParams>
-<stages>
-  <_><stageThreshold>0.5</stageThreshold><weakClassifiers>
-    <_><internalNodes>0 -1 0 0.25</internalNodes><leafValues>0.5 -1.</leafValues></_>
-  </weakClassifiers></_>
-  <_><stageThreshold>1.5</stageThreshold><weakClassifiers>
-    <_><internalNodes>1 0 1 0. -1 2 0 -0.125 -2 -3 2 0.</internalNodes>
-       <leafValues>2. 1. 0. 3.</leafValues></_>
-  </weakClassifiers></_>
-</stages>
-<features>
-  <_><rects><_>0 0 8 6 -1.</_><_>4 0 4 6 2.</_></rects></_>
-  <_><rects><_>1 1 2 1 -1.</_><_>2 1 1 1 2.</_></rects><tilted>0</tilted></_>
-  <_><rects><_>2 2 4 4 -1.</_><_>2 2 2 2 2.</_><_>4 4 2 2 2.</_></rects></_>
-</features>
-</cascade></opencv_storage>
-)";
 
 std::string outcome(const std::filesystem::path& path) {
   try {
@@ -58,7 +37,7 @@ class CascadeFile : public testing::Test {
   }
 
   static std::string edit(std::string_view from, std::string_view to,
-                          std::string_view text = kSmall) {
+                          std::string_view text = test::kSmallCascade) {
     return std::string(text).replace(text.find(from), from.size(), to);
   }
 
@@ -67,7 +46,7 @@ class CascadeFile : public testing::Test {
 };
 
 TEST_F(CascadeFile, ChainsOfEitherHandAndTiesRunAsInOpenCv) {
-  ASSERT_EQ(outcome_of(kSmall), "read");
+  ASSERT_EQ(outcome_of(test::kSmallCascade), "read");
   Image image(120, 90);
   std::vector<cv::Rect> rects;
   cv::CascadeClassifier(path_.string())
@@ -138,8 +117,8 @@ TEST_F(CascadeFile, FaultsAreNamedWithTheFile) {
 }
 
 TEST_F(CascadeFile, EveryTruncationIsBroken) {
-  for (std::size_t size = 0; size < kSmall.size() - 1; ++size) {
-    EXPECT_THAT(outcome_of(kSmall.substr(0, size)), StartsWith("broken")) << size;
+  for (std::size_t size = 0; size < test::kSmallCascade.size() - 1; ++size) {
+    EXPECT_THAT(outcome_of(test::kSmallCascade.substr(0, size)), StartsWith("broken")) << size;
   }
 }
 

@@ -14,7 +14,9 @@ gtest_discover_tests(property_test TEST_PREFIX property_test/ DISCOVERY_TIMEOUT 
                      PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 
 if(FACEVEIL_HAS_SIMT)
-  faceveil_test(gpu_engine_test SOURCES gpu_engine_test.cpp LIBRARIES faceveil_simt_backend)
+  faceveil_test(gpu_engine_test
+    SLOW /InTurn/
+    SOURCES gpu_engine_test.cpp LIBRARIES faceveil_simt_backend)
 endif()
 
 faceveil_constant_time_test(constant_time NoBranchOrIndexDependsOnASecret APlantedLeakIsFound

@@ -4,6 +4,7 @@ target_compile_options(idface_backend_tests PRIVATE -O1)
 target_link_libraries(idface_backend_tests PUBLIC faceveil_private faceveil_test_support)
 
 faceveil_test(idface_test
+  SLOW AFailureAtAnyCall AGalleryLargerThanTheGpus
   SOURCES privacy_test.cpp scheme_test.cpp
   LIBRARIES idface_backend_tests faceveil::gallery ${simt_backend})
 if(FACEVEIL_HAS_SIMT)

@@ -7,14 +7,23 @@ add_library(backend_tests OBJECT backends_test.cpp haar_backends_test.cpp)
 target_compile_options(backend_tests PRIVATE -O1)
 target_link_libraries(backend_tests PUBLIC faceveil_private faceveil_test_support)
 
-faceveil_test(backends_test LIBRARIES backend_tests ${simt_backend})
+faceveil_test(backends_test
+  SLOW AllOverALargeBatch/cuda AllOverALargeBatch/reference
+  LIBRARIES backend_tests ${simt_backend})
 if(FACEVEIL_HAS_SIMT)
   faceveil_simt_sources(backends_test ${CMAKE_CURRENT_SOURCE_DIR}/device_memory_test.cpp)
 endif()
 
 if(FACEVEIL_HAS_CUDA)
-  add_executable(gpu_test device_memory_test.cpp)
-  target_link_libraries(gpu_test PRIVATE backend_tests template_backend_tests idface_backend_tests
-                        search_backend_tests faceveil_cuda_kernels GTest::gmock_main)
-  gtest_discover_tests(gpu_test TEST_PREFIX gpu_test/ TEST_FILTER */cuda NO_PRETTY_VALUES)
+  add_library(device_memory_tests OBJECT device_memory_test.cpp)
+  target_compile_options(device_memory_tests PRIVATE -O1)
+  target_link_libraries(device_memory_tests PUBLIC
+                        faceveil_private faceveil_test_support faceveil_cuda_kernels)
+  set(libraries backend_tests device_memory_tests idface_backend_tests search_backend_tests
+                template_backend_tests GTest::gmock_main)
+  set(FACEVEIL_GPU_TEST_LIBRARIES ${libraries} PARENT_SCOPE)
+  add_executable(gpu_test)
+  target_link_libraries(gpu_test PRIVATE ${libraries})
+  gtest_discover_tests(gpu_test TEST_PREFIX gpu_test/ TEST_FILTER */cuda NO_PRETTY_VALUES
+                       PROPERTIES LABELS card)
 endif()

@@ -1,4 +1,5 @@
 faceveil_test(photos_test DRIVER
+  SLOW FirstPhotosIdentify
   SOURCES ../apps/workspace.cpp embedder_test.cpp judge_test.cpp match_test.cpp network_test.cpp
           person_test.cpp toy_model.cpp
   LIBRARIES faceveil::video fmt::fmt nlohmann_json::nlohmann_json faceveil_opencv)

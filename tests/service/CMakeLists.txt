@@ -7,6 +7,7 @@ target_link_libraries(faceveil_deployment PUBLIC
 add_dependencies(faceveil_deployment faceveil-match)
 
 faceveil_test(service_test DRIVER
+  SLOW LetADoorWorkForYears
   SOURCES access_test.cpp answers_test.cpp attempts_test.cpp failures_test.cpp fit_test.cpp
           idface_test.cpp parts_test.cpp resources_test.cpp upkeep_test.cpp
   LIBRARIES faceveil_deployment nlohmann_json::nlohmann_json)

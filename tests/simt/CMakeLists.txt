@@ -1,14 +1,7 @@
 # The stand-in for the CUDA runtime (see README.md), and its own tests.
 
 # Thrust comes from the toolkit if there is one, so that the tests use the version that nvcc does.
-find_program(FACEVEIL_SIMT_NVCC nvcc HINTS ENV CUDACXX)
-set(toolkit_headers "")
-if(FACEVEIL_SIMT_NVCC)
-  file(REAL_PATH ${FACEVEIL_SIMT_NVCC} nvcc)
-  cmake_path(GET nvcc PARENT_PATH toolkit_bin)
-  set(toolkit_headers ${toolkit_bin}/../include/cccl ${toolkit_bin}/../include)
-endif()
-find_path(FACEVEIL_THRUST_DIR thrust/version.h HINTS ${toolkit_headers}
+find_path(FACEVEIL_THRUST_DIR thrust/version.h HINTS ${FACEVEIL_TOOLKIT_HEADERS}
           DOC "The folder that holds thrust/, for the CUDA stand-in")
 
 if(NOT FACEVEIL_THRUST_DIR)

@@ -4,6 +4,7 @@ target_compile_options(template_backend_tests PRIVATE -O1)
 target_link_libraries(template_backend_tests PUBLIC faceveil_private faceveil_test_support)
 
 faceveil_test(templates_test
+  SLOW /InTurn/
   SOURCES gallery_keys_test.cpp
   LIBRARIES template_backend_tests ${simt_backend})
 if(FACEVEIL_HAS_SIMT)
