@@ -19,18 +19,48 @@ if(NOT release MATCHES "release ([0-9]+)" OR CMAKE_MATCH_1 LESS 12)
   return()
 endif()
 
-if(DEFINED ENV{FACEVEIL_CUDA_ARCHITECTURES})
-  # For CI. Unlike CUDAARCHS it is not cached, so the next build in the folder is whole again.
-  set(CMAKE_CUDA_ARCHITECTURES $ENV{FACEVEIL_CUDA_ARCHITECTURES})
-elseif(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code for each generation that this nvcc knows, and PTX for later ones.
+# faceveil_architectures(RESULT WORD...) spells out the words `all` and `native`. Only PTX for 7.5
+# runs on every card, so that stands in wherever there may be no machine code.
+function(faceveil_architectures result)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known
                   COMMAND_ERROR_IS_FATAL ANY)
-  set(architectures 75-real 80-real 86-real 90)
-  if(known MATCHES "sm_120")
-    list(APPEND architectures 120-real)
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures})
+  set(chosen "")
+  foreach(word IN LISTS ARGN)
+    if(word STREQUAL "all")
+      # A Jetson runs no other card's machine code, hence 87.
+      list(APPEND chosen 75 90)
+      foreach(card 80 86 87 100 120)
+        if(known MATCHES "sm_${card}\n")
+          list(APPEND chosen ${card}-real)
+        endif()
+      endforeach()
+    elseif(word STREQUAL "native")
+      execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                      OUTPUT_VARIABLE cards ERROR_QUIET)
+      string(REGEX MATCHALL "(^|\n)[0-9]+\\.[0-9]" cards "${cards}")
+      list(TRANSFORM cards REPLACE "[\n.]" "")
+      if(NOT cards)
+        set(cards 75)
+      endif()
+      foreach(card IN LISTS cards)
+        if(card LESS 75 OR NOT known MATCHES "sm_${card}\n")
+          set(card 75)
+        endif()
+        list(APPEND chosen ${card})
+      endforeach()
+    else()
+      list(APPEND chosen ${word})
+    endif()
+  endforeach()
+  list(REMOVE_DUPLICATES chosen)
+  set(${result} ${chosen} PARENT_SCOPE)
+endfunction()
+
+# Unlike CUDAARCHS this variable is not cached, so it holds for one configuration only.
+if(DEFINED ENV{FACEVEIL_CUDA_ARCHITECTURES})
+  faceveil_architectures(CMAKE_CUDA_ARCHITECTURES $ENV{FACEVEIL_CUDA_ARCHITECTURES})
+elseif(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  faceveil_architectures(CMAKE_CUDA_ARCHITECTURES native)
 endif()
 
 enable_language(CUDA)

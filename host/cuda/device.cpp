@@ -20,7 +20,8 @@ class Device::EventTicket final : public Ticket {
   explicit EventTicket(Device& device) : device_(device) {
     const std::lock_guard lock(device_.events_mutex_);
     if (device_.idle_events_.empty()) {
-      event_ = make_event(cudaEventDisableTiming);
+      // A wait that spins would take a core from the encoder.
+      event_ = make_event(cudaEventDisableTiming | cudaEventBlockingSync);
     } else {
       event_ = std::move(device_.idle_events_.back());
       device_.idle_events_.pop_back();
@@ -96,6 +97,15 @@ Device::Turn Device::take_turn() {
   static_cast<void>(cudaGetLastError());
   const Lane& lane = lanes_[next_lane_++ % kLanes];
   return {std::move(lock), lane.stream.get(), lane.memory.get()};
+}
+
+// A gallery that filled the device would make the next key fail to load. An integrated GPU's memory
+// is the system's own, and everything else needs that too.
+std::size_t Device::spare_memory() const {
+  std::size_t free = 0, total = 0;
+  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+  const std::size_t reserved = properties_.integrated != 0 ? total / 2 : total / 16;
+  return free > reserved ? free - reserved : 0;
 }
 
 Device::Turn::~Turn() {

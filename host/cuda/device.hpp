@@ -51,6 +51,9 @@ class Device final : public Gpu {
   };
   Turn take_turn();
 
+  // What a gallery may take, during a turn.
+  std::size_t spare_memory() const;
+
   // Stands for everything queued in this turn so far.
   std::unique_ptr<Ticket> ticket(const Turn& turn);
   // The wipe follows the ticket, so that nobody waits for it.

@@ -55,7 +55,7 @@ class DeviceIdFace final : public GpuIdFace {
   std::size_t reserve(std::size_t blocks, std::size_t block_bytes) override {
     arena_.emplace(device_);
     const Device::Turn turn = device_.take_turn();
-    for (blocks = std::min(blocks, spare_memory() / block_bytes); blocks > 0; blocks /= 2) {
+    for (blocks = std::min(blocks, device_.spare_memory() / block_bytes); blocks > 0; blocks /= 2) {
       arena_->memory = try_allocate(blocks * block_bytes);
       if (arena_->memory) break;
     }

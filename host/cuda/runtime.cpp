@@ -60,12 +60,6 @@ DeviceMemory allocate(std::size_t bytes) {
   return memory;
 }
 
-std::size_t spare_memory() {
-  std::size_t free = 0, total = 0;
-  check(cudaMemGetInfo(&free, &total), "asking for the free memory");
-  return free > total / 16 ? free - total / 16 : 0;
-}
-
 void upload(void* device, const void* host, std::size_t bytes, cudaStream_t stream) {
   check(cudaMemcpyAsync(device, host, bytes, cudaMemcpyHostToDevice, stream), "uploading");
 }

@@ -34,8 +34,6 @@ Event make_event(unsigned flags);
 // Null if the device is out of memory.
 DeviceMemory try_allocate(std::size_t bytes);
 DeviceMemory allocate(std::size_t bytes);
-// What a gallery may take. One that filled the device would make the next key fail to load.
-std::size_t spare_memory();
 
 // Arrays that share an allocation start at multiples of this.
 inline constexpr std::size_t kAlignment = 256;

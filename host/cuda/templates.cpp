@@ -42,7 +42,7 @@ class DeviceSlab final : public GpuSlab {
   DeviceSlab(Device& device, const std::int32_t* tables, const Slab& slab)
       : device_(device), tables_(tables), slab_(slab), resident_(device) {
     const Device::Turn turn = device_.take_turn();
-    if (spare_memory() < bytes()) return;
+    if (device_.spare_memory() < bytes()) return;
     resident_.memory = try_allocate(bytes());
     if (!resident_.memory) return;
     resident_.bytes = bytes();

@@ -148,19 +148,26 @@ TEST_F(CommandLine, ALockedKeyNeedsItsPassphrase) {
   EXPECT_EQ(read_file(path("open.key")), read_file(path("k.key")));
 }
 
-TEST_F(CommandLine, AHardwareEncoderWorksOrNamesItself) {
+TEST_F(CommandLine, AHardwareEncoderWithNoDeviceNamesItself) {
   make_clip(3, "-vf scale=320:240 in.mp4");
-  write_boxes(3, "10,10,40,40");
   for (const std::string encoder : {"h264_nvenc", "h264_vaapi"}) {
-    const Outcome outcome = encrypt_boxes("in.mp4 -o out.mp4 --crf 23 --encoder " + encoder);
-    if (outcome.status == 0) {
-      EXPECT_THAT(faceveil("verify out.mp4 -i k.key"), Succeeds());
-    } else {
-      EXPECT_THAT(outcome, testing::AnyOf(ExitsWith(1, "cannot start the encoder " + encoder),
-                                          ExitsWith(2, "no video encoder named")));
-    }
-    EXPECT_EQ(fs::remove(path("out.mp4")), outcome.status == 0);
+    EXPECT_THAT(
+        shell("CUDA_VISIBLE_DEVICES= LIBVA_DRIVER_NAME=none faceveil encrypt in.mp4 -r k.pub "
+              "-o out.mp4 --detector none --crf 23 --encoder " +
+              encoder),
+        ExitsWith(1, "cannot start the encoder " + encoder));
+    EXPECT_FALSE(files().contains("out.mp4"));
   }
+}
+
+TEST_F(CommandLine, NvencWorksWhereverItDoesForFfmpeg) {
+  make_clip(3, "-vf scale=320:240 in.mp4");
+  if (shell("ffmpeg -nostdin -i in.mp4 -c:v h264_nvenc plain.mp4").status != 0) {
+    GTEST_SKIP() << "ffmpeg finds no NVENC here";
+  }
+  write_boxes(3, "10,10,40,40");
+  ASSERT_THAT(encrypt_boxes("in.mp4 -o out.mp4 --crf 23 --encoder h264_nvenc"), Succeeds());
+  EXPECT_THAT(faceveil("verify out.mp4 -i k.key"), Succeeds());
 }
 
 TEST_F(CommandLine, RegionsThatMatchNothingDoNotPass) {

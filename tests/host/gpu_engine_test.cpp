@@ -60,6 +60,7 @@ TEST_F(GpuEngine, AFrameAllocatesNothingAndWaitsOnlyForItself) {
     EXPECT_EQ(c.pageable_copies, 0);
     EXPECT_EQ(c.failed_calls, 0);
     EXPECT_EQ(c.event_syncs, 2 * frames);
+    EXPECT_EQ(c.spinning_event_syncs, 0);
     return std::vector{c.mallocs, c.host_registrations, c.device_syncs, c.stream_syncs,
                        std::uint64_t{c.live_events}};
   };

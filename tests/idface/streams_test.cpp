@@ -54,6 +54,20 @@ TEST_F(IdFaceStreams, AGalleryLargerThanTheGpusIsHeldInPartAndTheRestIsStreamed)
   }
 }
 
+TEST_F(IdFaceStreams, AGalleryLeavesAnIntegratedGpuHalfOfTheSystemsMemory) {
+  const auto takes_memory = [&](bool integrated) {
+    simt::reset({.memory = 4'000'000, .integrated = integrated});
+    Engine engine(options(Backend::Cuda));
+    const Cipher cipher(engine, key, kDim, kAlpha);
+    const Blocks gallery = blocks(3);
+    const std::uint64_t before = simt::counters().mallocs;
+    cipher.hold(gallery.all);
+    return simt::counters().mallocs > before;
+  };
+  EXPECT_TRUE(takes_memory(false));
+  EXPECT_FALSE(takes_memory(true));
+}
+
 TEST_F(IdFaceStreams, OnlyAChangedBlockIsSentAgainAndASearchAllocatesNothing) {
   Engine engine(options(Backend::Cuda));
   const Cipher cipher(engine, key, kDim, kAlpha);

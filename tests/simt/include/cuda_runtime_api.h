@@ -69,6 +69,7 @@ struct cudaDeviceProp {
   int major;
   int minor;
   int multiProcessorCount;
+  int integrated;
 };
 
 cudaError_t cudaGetLastError();

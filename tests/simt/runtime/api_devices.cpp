@@ -44,7 +44,8 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
     *properties = {.totalGlobalMem = runtime.config.memory,
                    .major = runtime.config.capability / 10,
                    .minor = runtime.config.capability % 10,
-                   .multiProcessorCount = 2};
+                   .multiProcessorCount = 2,
+                   .integrated = runtime.config.integrated ? 1 : 0};
     std::snprintf(properties->name, sizeof properties->name, "CPU stand-in %d (not a GPU)", device);
     return cudaSuccess;
   });

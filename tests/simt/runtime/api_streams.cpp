@@ -61,8 +61,10 @@ cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
     if (!event || flags > (cudaEventBlockingSync | cudaEventDisableTiming)) {
       return cudaErrorInvalidValue;
     }
-    *event = &runtime.events.emplace_back(CUevent_st{
-        {.device = runtime.thread().device, .timed = (flags & cudaEventDisableTiming) == 0}});
+    *event =
+        &runtime.events.emplace_back(CUevent_st{{.device = runtime.thread().device,
+                                                 .timed = (flags & cudaEventDisableTiming) == 0,
+                                                 .spins = (flags & cudaEventBlockingSync) == 0}});
     return cudaSuccess;
   });
 }
@@ -89,6 +91,7 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   return Runtime::call(Call::kWait, [&](Runtime& runtime) {
     ++runtime.counters.event_syncs;
+    runtime.counters.spinning_event_syncs += Runtime::checked(event).spins ? 1 : 0;
     if (const auto& marker = Runtime::checked(event).marker) {
       marker->stream->run_until(marker->position);
     }

@@ -40,6 +40,7 @@ Config config_from_environment() {
   read_variable("FAIL_CALL", config.fail_call);
   read_variable("STICKY", config.sticky);
   read_variable("FAIL_WITH", config.fail_with);
+  read_variable("INTEGRATED", config.integrated);
   read_variable("CORRUPT_DOWNLOADS", config.corrupt_downloads);
   return config;
 }

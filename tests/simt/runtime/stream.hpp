@@ -60,6 +60,7 @@ class Stream {
 struct Event {
   int device;
   bool timed;
+  bool spins;
   bool alive = true;
   // Null until the event is first recorded.
   std::shared_ptr<Marker> marker;

@@ -14,6 +14,8 @@ struct Config {
   int devices = 1;
   // Bytes on each device.
   std::size_t memory = std::size_t{1} << 30;
+  // The devices say that this is the system's own memory, as a Jetson does.
+  bool integrated = false;
   // 90 is compute capability 9.0. Below 75 there is no kernel image.
   int capability = 90;
   // 0 is no driver. One of an earlier major version than CUDART_VERSION is too old.
@@ -40,6 +42,7 @@ struct Counters {
   std::uint64_t device_syncs = 0;  // cudaDeviceSynchronize and cudaFree.
   std::uint64_t stream_syncs = 0;
   std::uint64_t event_syncs = 0;
+  std::uint64_t spinning_event_syncs = 0;  // Those without cudaEventBlockingSync.
   std::uint64_t pageable_copies = 0;
   std::uint64_t unwiped_frees = 0;      // Allocations that held a byte other than zero when freed.
   std::vector<std::uint64_t> launches;  // By device: kernels and Thrust algorithms.
