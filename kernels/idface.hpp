@@ -1,5 +1,5 @@
 // The additive Ring-LWE under an idface gallery: Z_q[X] / (X^2048 + 1), a ternary secret, and one
-// identity in each coefficient. docs/gallery-format.md specifies it.
+// identity in each coefficient. docs/formats/gallery.md specifies it.
 #pragma once
 
 #include <array>

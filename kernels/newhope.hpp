@@ -1,4 +1,4 @@
-// What all three NewHope back ends agree on. docs/format.md specifies the same in prose.
+// What all three NewHope back ends agree on. docs/formats/packets.md specifies the same in prose.
 //
 // A polynomial is read as rows of 32 coefficients. A column is what one CUDA thread or one SIMD
 // lane holds, so noise is drawn, and bits are packed, down the columns.

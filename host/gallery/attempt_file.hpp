@@ -1,4 +1,4 @@
-// The file in which a gallery's server counts failed attempts. See docs/gallery-format.md.
+// The file in which a gallery's server counts failed attempts. See docs/formats/gallery.md.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// An idface gallery's two files, for whoever has no secret key. See docs/gallery-format.md.
+// An idface gallery's two files, for whoever has no secret key. See docs/formats/gallery.md.
 #pragma once
 
 #include <mutex>

@@ -1,4 +1,4 @@
-// The tables of a gallery's file, and what guards their rows. See docs/gallery-format.md.
+// The tables of a gallery's file, and what guards their rows. See docs/formats/gallery.md.
 #pragma once
 
 #include <array>

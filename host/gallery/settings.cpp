@@ -1,4 +1,4 @@
-// A gallery's settings as JSON. docs/gallery-format.md lists the fields.
+// A gallery's settings as JSON. docs/formats/gallery.md lists the fields.
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -1,4 +1,4 @@
-// How the track of sealed faces is told from others. docs/container.md has the rules.
+// How the track of sealed faces is told from others. docs/formats/container.md has the rules.
 #pragma once
 
 #include <algorithm>

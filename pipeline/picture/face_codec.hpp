@@ -1,4 +1,4 @@
-// Codes a face's pixels before they are sealed. docs/container.md gives the streams.
+// Codes a face's pixels before they are sealed. docs/formats/container.md gives the streams.
 #pragma once
 
 #include <cstdint>

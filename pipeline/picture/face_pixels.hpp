@@ -1,4 +1,4 @@
-// The bytes of a rectangle in a picture. docs/container.md gives the layout.
+// The bytes of a rectangle in a picture. docs/formats/container.md gives the layout.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Gives each picture of a recording its faces. docs/container.md has the rules.
+// Gives each picture of a recording its faces. docs/formats/container.md has the rules.
 #pragma once
 
 #include <cstddef>

@@ -86,7 +86,7 @@ TEST(FacePixels, RectanglesGrowToWholeChromaSamples) {
   EXPECT_EQ(round_outward({35, 27, 2, 2}, AV_PIX_FMT_YUV420P, kSize), (Rect{34, 26, 3, 3}));
 }
 
-// The table of docs/container.md.
+// The table of docs/formats/container.md.
 TEST(FacePixels, PlanesHaveTheDocumentedSizes) {
   const Rect rect = {0, 0, 7, 5};
   EXPECT_THAT(plane_bytes(rect, AV_PIX_FMT_YUV420P), ElementsAre(35, 12, 12, 0));

@@ -1,4 +1,4 @@
-// How a row of floats becomes a template. docs/gallery-format.md gives the bits.
+// How a row of floats becomes a template. docs/formats/gallery.md gives the bits.
 #pragma once
 
 #include <cstddef>

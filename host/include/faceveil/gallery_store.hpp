@@ -1,5 +1,5 @@
 // A gallery's file, for whoever has no secret key: ids and ciphertexts in, ids and ciphertexts out.
-// docs/gallery-format.md describes it. An idface gallery has no ciphertext for one template, so
+// docs/formats/gallery.md describes it. An idface gallery has no ciphertext for one template, so
 // there add, fetch, scan, remove and replace_key throw UsageError.
 #pragma once
 

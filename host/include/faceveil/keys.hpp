@@ -1,4 +1,4 @@
-// Key pairs for recordings, and their files. docs/format.md gives the bytes.
+// Key pairs for recordings, and their files. docs/formats/packets.md gives the bytes.
 #pragma once
 
 #include <cstddef>

@@ -1,5 +1,5 @@
 // What anyone can read in a recording, without a key. A recording has one packet per frame;
-// docs/format.md gives the bytes.
+// docs/formats/packets.md gives the bytes.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// Conceals the faces in a video, and restores them. docs/container.md describes the file.
+// Conceals the faces in a video, and restores them. docs/formats/container.md describes the file.
 //
 // An input is a file, "-" for the standard input, a named pipe, a V4L2 device or a URL. Every call
 // throws the types of error.hpp, and then leaves no output, except one that opens and could not be
