@@ -147,6 +147,7 @@ void __cudaRegisterFunction(void** object, const char* function, char* /*symbol*
 void __cudaRegisterFatBinaryEnd() {}
 void __cudaUnregisterFatBinary() {}
 void __cudaRegisterVar() {}
+char __cudaInitModule() { return 1; }
 
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream) {
   pending_launch = {grid, block, shared, stream};
