@@ -245,22 +245,23 @@ TEST_F(Folders, NoOutputReplacesAnotherInput) {
   EXPECT_TRUE(read_file(path("in/a.mp4")) == source);
 }
 
+// With names of just these lengths, opening each recording fragments the heap.
 TEST_F(Folders, ManyFinishedFilesTakeLittleMemory) {
-  fs::create_directory(path("one"));
-  fs::copy(path("in/day/photo.png"), path("one/0.png"));
-  const std::string encrypting = "encrypt one -r m.pub --detector none -o veiled";
-  const std::string decrypting = "decrypt veiled -i m.key -o back";
+  fs::create_directory(path("up"));
+  ffmpeg("-f lavfi -i testsrc2=160x120 -frames:v 1 up/0.png");
+  const std::string encrypting = "encrypt up -r m.pub --detector none --conceal 0,0,40,40 -o to";
+  const std::string decrypting = "decrypt to -i m.key -o back";
   for (const std::string& line : {encrypting, decrypting}) ASSERT_THAT(faceveil(line), Succeeds());
   const long few = faceveil(decrypting).peak_memory_kb;
-  for (int copy = 1; copy < 1000; ++copy) {
+  for (int copy = 1; copy < 3000; ++copy) {
     const std::string name = std::to_string(copy) + ".png";
-    fs::create_hard_link(path("one/0.png"), path("one/" + name));
-    fs::create_hard_link(path("veiled/0.png.mp4"), path("veiled/" + name + ".mp4"));
+    fs::create_hard_link(path("up/0.png"), path("up/" + name));
+    fs::create_hard_link(path("to/0.png.mp4"), path("to/" + name + ".mp4"));
     fs::create_hard_link(path("back/0.png"), path("back/" + name));
   }
   for (const std::string& line : {encrypting, decrypting}) {
     const Outcome outcome = faceveil(line);
-    EXPECT_THAT(outcome.out, HasSubstr("1000 done before"));
+    EXPECT_THAT(outcome.out, HasSubstr("3000 done before"));
 #ifndef __SANITIZE_ADDRESS__  // which holds freed memory back
     EXPECT_LT(outcome.peak_memory_kb, few + 20'000) << line;
 #else
