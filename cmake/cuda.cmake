@@ -59,7 +59,9 @@ endfunction()
 # Unlike CUDAARCHS this variable is not cached, so it holds for one configuration only.
 if(DEFINED ENV{FACEVEIL_CUDA_ARCHITECTURES})
   faceveil_architectures(CMAKE_CUDA_ARCHITECTURES $ENV{FACEVEIL_CUDA_ARCHITECTURES})
-elseif(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+elseif(CMAKE_CUDA_ARCHITECTURES STREQUAL "native" OR
+       (NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS}))
+  # CMake's own `native` would leave the PTX out.
   faceveil_architectures(CMAKE_CUDA_ARCHITECTURES native)
 endif()
 

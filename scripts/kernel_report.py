@@ -144,7 +144,11 @@ def main() -> None:
     arguments = parser.parse_args()
     kernels = read_kernels(arguments.arch, arguments.library)
     if not kernels:
-        sys.exit(f"{arguments.library} has no code for {arguments.arch}")
+        number = arguments.arch.removeprefix("sm_")
+        sys.exit(
+            f"{arguments.library} has no code for {arguments.arch}; "
+            f"run FACEVEIL_CUDA_ARCHITECTURES={number} scripts/build"
+        )
 
     print(f"| Kernel, {arguments.arch} | Registers | Shared | Local | Length | Per item |")
     print("|---|--:|--:|--:|--:|--:|")

@@ -49,7 +49,7 @@ function(faceveil_constant_time_test name check leak)
 endfunction()
 
 # The toolkit's headers serve the stand-in and the interpreter, even in a build without CUDA.
-find_program(FACEVEIL_TEST_NVCC nvcc HINTS ENV CUDACXX)
+find_program(FACEVEIL_TEST_NVCC NAMES ${CMAKE_CUDA_COMPILER} $ENV{CUDACXX} nvcc)
 set(FACEVEIL_TOOLKIT_HEADERS "")
 if(FACEVEIL_TEST_NVCC)
   file(REAL_PATH ${FACEVEIL_TEST_NVCC} nvcc)

@@ -61,10 +61,34 @@ double coarse_error(cv::Mat errors, const cv::Mat& ignored, double deviation = 0
                       std::clamp(errors.rows / kFinestGrid, 1, kGridCells));
   const double counted = 1.0 * errors.total() - cv::countNonZero(ignored);
   const double share = counted / errors.total();
-  const double chance = deviation * deviation * grid.area() / errors.total();
+  // Its mean is chi-squared, and few cells often give several times as much.
+  const double chance =
+      deviation * deviation * grid.area() / errors.total() * (1 + 5 * std::sqrt(2.0 / grid.area()));
   cv::Mat cells;
   cv::resize(errors.setTo(0, ignored), cells, grid, 0, 0, cv::INTER_AREA);
   return std::sqrt(std::max(cv::mean(cells.mul(cells))[0] / share - chance, 0.0));
+}
+
+// Neighbours in uniform noise differ by 85 levels, and in a picture by a few. A codec may leave no
+// more of noise than its mean.
+double noise_error(const cv::Mat& shown) {
+  constexpr double kLeastRoughness = 60;
+  const cv::Mat left = shown.colRange(0, shown.cols - 1), right = shown.colRange(1, shown.cols);
+  if (cv::norm(left, right, cv::NORM_L1) > kLeastRoughness * left.total()) return 0;
+  return coarse_error(shown - kNoiseMean, cv::Mat::zeros(shown.size(), CV_8U), kNoiseDeviation);
+}
+
+// Without the smeared edge.
+cv::Rect middle_of(cv::Size mask, int smear) {
+  return {smear, smear, mask.width - 2 * smear, mask.height - 2 * smear};
+}
+
+// The shapes of the pixels of HDV, PAL and NTSC, which a scaler may make square.
+std::vector<double> pixel_aspects_of(Size frame) {
+  if (frame == Size{1440, 1080}) return {4. / 3};
+  if (frame == Size{720, 576}) return {16. / 15, 64. / 45};
+  if (frame == Size{720, 480}) return {8. / 9, 32. / 27};
+  return {};
 }
 
 // Where the masks of other records may show in this one's. A blur reaches past its rectangle by way
@@ -94,10 +118,11 @@ void MaskCheck::check_size(const AVFrame& picture, Size first_frame) {
   const auto is_stretched_by = [&](double factor) {
     return std::abs(across / factor - down) * std::min(first_frame.width, first_frame.height) < 2;
   };
-  // It may also tag what it has squeezed, or make the pixels of HDV, PAL or NTSC square.
-  constexpr double kPixelAspects[] = {1, 4. / 3, 16. / 15, 64. / 45, 8. / 9, 32. / 27};
+  if (is_stretched_by(1) || std::ranges::any_of(pixel_aspects_of(first_frame), is_stretched_by)) {
+    return;
+  }
+  // It may also tag what it has squeezed.
   const AVRational tag = picture.sample_aspect_ratio;
-  if (std::ranges::any_of(kPixelAspects, is_stretched_by)) return;
   if (tag.num > 0 && is_stretched_by(av_q2d(av_inv_q(tag)))) return;
   refusals_.refuse(fmt::format(
       "its picture is {}x{} and was {}x{}, so it has been cropped, padded or stretched, and the "
@@ -124,7 +149,8 @@ void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visib
                             cv::Rect(0, 0, picture.width, picture.height);
     // What is mostly a neighbour's would pass for a blur, whatever it shows.
     const cv::Mat shared = shared_part(record, info, smear_);
-    if (std::cmp_greater(3 * cv::countNonZero(shared), 2 * shared.total())) continue;
+    const cv::Rect middle = middle_of(shared.size(), smear_);
+    if (3 * cv::countNonZero(shared(middle)) > 2 * middle.area()) continue;
     const cv::Rect_<std::uint32_t> area(rimmed);
     patches_.push_back({rect, as_cv(rect) - rimmed.tl(),
                         brightness(picture, {area.x, area.y, area.width, area.height}), shared});
@@ -153,15 +179,14 @@ int MaskCheck::overflowing_edges(const Patch& patch, const cv::Mat& face, double
 }
 
 MaskCheck::Errors MaskCheck::errors_of(const Patch& patch, const cv::Mat& face) const {
-  const cv::Rect middle(smear_, smear_, face.cols - 2 * smear_, face.rows - 2 * smear_);
+  const cv::Rect middle = middle_of(face.size(), smear_);
   const cv::Mat shown = patch.samples(patch.inside)(middle), shared = patch.shared(middle);
   const cv::Mat none = cv::Mat::zeros(middle.size(), CV_8U);
   const auto from = [&](Mask mask) {
     return coarse_error(shown - mask_from_cells(face, mask)(middle), shared);
   };
-  Errors errors(coarse_error(cv::max(shown - kBlack, 0), none),
-                coarse_error(shown - kNoiseMean, none, kNoiseDeviation), from(Mask::Blur),
-                from(Mask::Pixelate));
+  Errors errors(coarse_error(cv::max(shown - kBlack, 0), none), noise_error(shown),
+                from(Mask::Blur), from(Mask::Pixelate));
   if (overflowing_edges(patch, face, kBlack, kBright - kBlack) > 0) errors[0] = kWorstError;
   // Mid-grey is common, so one edge may be chance.
   if (overflowing_edges(patch, face, kNoiseMean, 2.5 * kTolerance) > 1) errors[1] = kWorstError;

@@ -1,5 +1,5 @@
 faceveil_test(video_app_test DRIVER
-  SLOW AnEndlessPipe APictureThatWas CoversTheClips EveryOrdinaryFile FacesAreFoundCloseUp
+  SLOW AnEndlessPipe CoversTheClips EveryOrdinaryFile FacesAreFoundCloseUp
        FacesOfEverySize HaarDoesNotDependOn TheLargestFaces TheSummaryTellsWhen
   SOURCES analyze_test.cpp archives_test.cpp awkward_test.cpp command_line_test.cpp copies_test.cpp
           detection_test.cpp downloads_test.cpp fake_camera.cpp folders_test.cpp inputs_test.cpp

@@ -34,8 +34,8 @@ TEST_F(Copies, APictureThatWasMovedIsRefused) {
   for (const std::string mask : {"solid", "noise", "blur"}) {
     veil("-frames:v 12", "--mask " + mask);
     for (const std::string filter :
-         {"crop=600:360:40:0", "crop=636:360:4:0", "pad=640:480:0:60", "crop=480:270:0:0",
-          "crop=480:270:0:0,scale=640:360", "hflip"}) {
+         {"crop=600:360:40:0", "crop=636:360:4:0", "crop=640:270", "pad=640:480:0:60",
+          "crop=480:270:0:0", "crop=480:270:0:0,scale=640:360", "hflip"}) {
       EXPECT_THAT(restore_copy("-vf " + filter), ExitsWith(3, "cropped")) << mask << " " << filter;
       EXPECT_FALSE(files().contains("back.mkv"));
     }
@@ -73,6 +73,15 @@ TEST_F(Copies, SmallFacesBeforeAPlainWallShowACrop) {
     EXPECT_THAT(restore_copy("-crf 32 -vf scale=iw/2:-2"), Succeeds()) << mask;
     EXPECT_THAT(restore_copy("-vf crop=432:244:0:0"), ExitsWith(3, "cropped")) << mask;
   }
+}
+
+TEST_F(Copies, OneSmallMaskOfNoiseIsNeverTakenForAMovedPicture) {
+  std::filesystem::create_directory(path("in"));
+  make_clip(60, "in/%02d.png");
+  ASSERT_THAT(faceveil("encrypt in -r m.pub -o veiled --detector none --mask noise "
+                       "--conceal 20,20,16,16"),
+              Succeeds());
+  EXPECT_THAT(faceveil("verify veiled -i m.key").out, testing::HasSubstr("Verified 60 of 60"));
 }
 
 TEST_F(Copies, APictureThatWasOnlyCodedAgainOrScaledIsRestored) {

@@ -11,7 +11,8 @@ faceveil_test(ptx_test DRIVER SOURCES interpreter_test.cpp LIBRARIES faceveil_pt
 # only tells clang-tidy how to read the file.
 add_library(faceveil_ptx_cudart OBJECT EXCLUDE_FROM_ALL cudart.cpp)
 target_link_libraries(faceveil_ptx_cudart PUBLIC faceveil_ptx)
-target_include_directories(faceveil_ptx_cudart SYSTEM PRIVATE ${FACEVEIL_TOOLKIT_HEADERS})
+target_include_directories(faceveil_ptx_cudart SYSTEM PRIVATE
+                           ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${FACEVEIL_TOOLKIT_HEADERS})
 if(NOT FACEVEIL_HAS_CUDA)
   return()
 endif()

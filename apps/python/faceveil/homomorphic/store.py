@@ -108,8 +108,9 @@ class Store:
         after = 0
         while True:
             with self._transaction() as database:
+                # Under the lock, or a removal meanwhile would look like a restored backup.
+                erased = self._witness.erased()
                 rows = database.execute(query, {"after": after, "id": id, "size": size}).fetchall()
-            erased = self._witness.erased()
             for _, owner, checksum, ciphertext in rows:
                 if not isinstance(ciphertext, bytes) or checksum != _checksum(owner, ciphertext):
                     raise Refused(f"{self._path} is damaged: {owner!r} fails its checksum")
