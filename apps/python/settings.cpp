@@ -4,7 +4,6 @@
 #include "faceveil/setup.hpp"
 #include "host/gallery/fit.hpp"
 #include "host/gallery/plain.hpp"
-#include "host/gallery/requests.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -57,8 +56,7 @@ void check(const GallerySettings& settings, nb::handle table,
   const Rows rows(table, "the rows");
   LongCall().run([&] {
     if (ids) {
-      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows,
-                                  host::ids_for(*rows, *ids, IdUse::New));
+      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows, *ids);
     } else {
       host::require_fit(host::profile_of(settings.encoding), *rows);
     }

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "host/gallery/fit.hpp"
-#include "host/gallery/requests.hpp"
 #include "kernels/secret.hpp"
 
 namespace faceveil::host {
@@ -30,7 +29,7 @@ class CheckedGallery final : public Gallery {
 
   void enroll(const Embeddings& rows, std::span<const std::string> ids,
               const GalleryProgress& progress) override {
-    require_enrolment_fit(settings().encoding, expected_, rows, ids_for(rows, ids, IdUse::New));
+    require_enrolment_fit(settings().encoding, expected_, rows, ids);
     gallery_->enroll(rows, ids, progress);
   }
 

@@ -207,15 +207,15 @@ void require_enrolment_fit(const Encoding& encoding, const std::optional<Strange
                            const Embeddings& rows, std::span<const std::string> ids) {
   require_fit(profile_of(encoding), rows);
   if (!expected || rows.dim() != encoding.dim() || ids.size() != rows.rows()) return;
-  std::set<std::string_view> seen;
+  std::set<std::string> seen;
   kernels::SecretVector<float> values;
-  for (const std::size_t row : spread_over(rows.rows())) {
-    if (!seen.insert(ids[row]).second) continue;
-    values.resize(values.size() + rows.dim());
-    std::ranges::copy_backward(rows.row(row), values.end());
-  }
   std::optional<PlainRows> templates, probes;
   try {
+    for (const std::size_t row : spread_over(rows.rows())) {
+      if (!seen.insert(canonical_id(ids[row])).second) continue;
+      values.resize(values.size() + rows.dim());
+      std::ranges::copy_backward(rows.row(row), values.end());
+    }
     templates.emplace(encoding, Embeddings(values, rows.dim()));
     probes.emplace(encoding.for_probes(), Embeddings(values, rows.dim()));
   } catch (const Error&) {

@@ -60,6 +60,8 @@ class Descriptors : public testing::Test {
 TEST_F(Descriptors, AreNotUsedUpByStrangersWhoPushNoClientOut) {
   const auto client = d.client("verifier");
   const auto channel = d.channel("admin");
+  // A write returns before the server has seen it, so only this shows that it is no stranger.
+  ASSERT_EQ(failure_of(*channel, service::kCount, v1::CountRequest()), std::nullopt);
   const auto stream = channel->open(service::kEnroll, soon());
   v1::EnrollRequest request;
   request.set_tag(d.tag);
