@@ -114,7 +114,10 @@ int Url::connect(AVFormatContext& context, AVIOContext** bytes, const std::strin
     forget_complaint();
     const int code = avio_open2(bytes, address.c_str(), AVIO_FLAG_READ, &context.interrupt_callback,
                                 own.address());
-    if (code >= 0) std::swap(*own.address(), *options);
+    if (code < 0) return code;
+    // FFmpeg 5 never frees this copy, and the context has its own.
+    av_freep(static_cast<void*>(&(*bytes)->protocol_blacklist));
+    std::swap(*own.address(), *options);
     return code;
   };
   int code = attempt("");

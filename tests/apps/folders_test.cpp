@@ -262,7 +262,7 @@ TEST_F(Folders, ManyFinishedFilesTakeLittleMemory) {
   for (const std::string& line : {encrypting, decrypting}) {
     const Outcome outcome = faceveil(line);
     EXPECT_THAT(outcome.out, HasSubstr("3000 done before"));
-#ifndef __SANITIZE_ADDRESS__  // which holds freed memory back
+#ifndef FACEVEIL_SANITIZE  // ASan holds freed memory back
     EXPECT_LT(outcome.peak_memory_kb, few + 20'000) << line;
 #else
     static_cast<void>(few);

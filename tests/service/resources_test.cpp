@@ -49,7 +49,7 @@ class Descriptors : public testing::Test {
   void expect_both_to_serve() {
     const Outcome verified = d.run({"verify", d.gallery_address, "one.csv", "--id", "p0", "--tls",
                                     "certs/verifier", "--timeout", "15"});
-    EXPECT_EQ(verified.out, "probe,id,match\n0,p0,1\n") << verified;
+    EXPECT_EQ(verified.out, "probe,id,match\n0,p0,1\n") << verified << d.gallery->err();
     EXPECT_EQ(d.run({"health", d.keys_address, "--tls", "certs/admin", "--keys"}).status, 0);
   }
 
@@ -89,6 +89,9 @@ TEST_F(Descriptors, AreNotUsedUpByAClientsIdleConnections) {
 }
 
 TEST_F(Descriptors, ThatWereAllTakenForAWhileStopNothing) {
+#ifdef FACEVEIL_SANITIZE
+  GTEST_SKIP() << "UBSan needs a pipe to check a virtual call, and takes its lack for a fault";
+#endif
   set_limit(*d.gallery, RLIMIT_NOFILE, 0);
   EXPECT_EQ(d.run({"health", d.gallery_address, "--tls", "certs/admin", "--timeout", "1"}).status,
             1);
