@@ -98,9 +98,8 @@ bool is_supported(const Instruction& instruction) {
   using enum Opcode;
   const auto [kind, bits] = instruction.type;
   if (instruction.source_type.kind == 'f') return false;
-  if (kind == 'f' && !(bits == 32 && std::set{Mul, Sqrt, Mov, Cvt, Setp, Ld, St, Selp}.contains(
-                                         instruction.opcode)))
-    return false;
+  static const std::set kOnFloats = {Mul, Sqrt, Mov, Cvt, Setp, Ld, St, Selp};
+  if (kind == 'f' && (bits != 32 || !kOnFloats.contains(instruction.opcode))) return false;
   switch (instruction.opcode) {
     case Shf:
       return !instruction.has(Modifier::Clamp);
