@@ -147,14 +147,10 @@ void RemovalWitness::append(std::span<const Record> records) const {
   create_sidecar(gallery_, path_);
   const Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
   require(file.get() >= 0 && TEMP_FAILURE_RETRY(flock(file.get(), LOCK_EX)) == 0);
-  off_t end = lseek(file.get(), 0, SEEK_END);
-  end -= end % off_t{sizeof(Record)};  // a crash may have left part of one
-  for (auto rest = std::as_bytes(records); !rest.empty();) {
-    const ssize_t written = pwrite(file.get(), rest.data(), rest.size(), end);
-    require(written > 0);
-    rest = rest.subspan(written);
-    end += written;
-  }
+  const off_t size = lseek(file.get(), 0, SEEK_END);
+  const off_t end = size - size % off_t{sizeof(Record)};  // a crash may have left part of one
+  const std::span bytes(reinterpret_cast<const char*>(records.data()), records.size_bytes());
+  require(size >= 0 && lseek(file.get(), end, SEEK_SET) == end && write_all(file.get(), bytes));
   require(fsync(file.get()) == 0);
 }
 

@@ -74,7 +74,7 @@ std::string encryption_recipe(const std::vector<PublicKey>& recipients,
   recipe.add_zones("conceal", conceal);
   recipe.add("mask", static_cast<int>(mask));
   recipe.add_encoding(encoding);
-  recipe.add("faces", name(std::optional(faces).value_or(FaceCoding::Lossless)));
+  recipe.add("faces", name(faces.value_or(FaceCoding::Lossless)));
   recipe.add("input-format", input.format);
   for (const auto& [key, value] : input.settings) {
     recipe.add("input-option", fmt::format("{}={}", key, value));

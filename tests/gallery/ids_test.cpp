@@ -3,7 +3,7 @@
 
 #include "faceveil/error.hpp"
 #include "tests/gallery/faces.hpp"
-#include "tests/support/files.hpp"
+#include "tests/gallery/saved_files.hpp"
 
 namespace faceveil::test {
 namespace {
@@ -13,18 +13,11 @@ using testing::ElementsAre;
 using Floats = std::vector<float>;
 using Ids = std::vector<std::string>;
 
-class IdFiles : public testing::Test {
+class IdFiles : public SavedFiles {
  protected:
-  std::filesystem::path saved(const std::string& name, std::string_view contents) const {
-    write_file(folder_ / name, contents);
-    return folder_ / name;
-  }
-
   Ids ids(const std::string& name, std::string_view contents, std::size_t count) const {
     return load_ids(saved(name, contents), Embeddings(Floats(count), 1, "faces"));
   }
-
-  TempDir folder_;
 };
 
 TEST_F(IdFiles, LabelsAreNotThePhotosIds) {

@@ -7,7 +7,7 @@
 #include "faceveil/error.hpp"
 #include "faceveil/evaluation.hpp"
 #include "tests/gallery/faces.hpp"
-#include "tests/support/files.hpp"
+#include "tests/gallery/saved_files.hpp"
 
 namespace faceveil::test {
 namespace {
@@ -16,13 +16,8 @@ using namespace std::string_literals;
 using testing::ElementsAre;
 using Floats = std::vector<float>;
 
-class Inputs : public testing::Test {
+class Inputs : public SavedFiles {
  protected:
-  std::filesystem::path saved(const std::string& name, std::string_view contents) const {
-    write_file(folder_ / name, contents);
-    return folder_ / name;
-  }
-
   Floats values(const std::string& name, std::string_view contents, std::size_t dim) const {
     const Embeddings rows = Embeddings::load(saved(name, contents));
     EXPECT_EQ(rows.dim(), dim);
@@ -32,8 +27,6 @@ class Inputs : public testing::Test {
   std::vector<Pair> pairs(std::string_view contents) const {
     return load_pairs(saved("pairs.csv", contents), Embeddings(Floats(20), 1, "faces"));
   }
-
-  TempDir folder_;
 };
 
 std::string npy(std::string_view type, std::string_view shape, std::string_view data,

@@ -254,7 +254,7 @@ std::vector<std::string> load_ids(const std::filesystem::path& path, const Embed
                                   IdUse use) {
   std::vector<std::string> ids =
       IdFile(path, rows, use).read(host::read_input(path), host::kIdHeadings, use == IdUse::Lookup);
-  check_names(rows, ids, path.native(), false);
+  check_own_names(rows, ids, path.native());
   return ids;
 }
 
