@@ -30,7 +30,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 endif()
 
-# Private headers are named from the root: "kernels/newhope.hpp". Without the dot, ccache 4.7 would
+# Private headers are named from the root: "kernels/newhope/params.hpp". Without the dot, ccache 4.7 would
 # take the root for a part of the build folder, and no two builds would share an object.
 include_directories(${PROJECT_SOURCE_DIR}$<$<COMPILE_LANGUAGE:CXX>:/.>)
 

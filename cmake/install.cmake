@@ -70,7 +70,7 @@ function(faceveil_install_library name)
   set(components ${components} ${name} PARENT_SCOPE)
 endfunction()
 
-faceveil_install_library(core faceveil_private faceveil_kernels faceveil_cuda_kernels)
+faceveil_install_library(core faceveil_private faceveil_kernels faceveil_kernels_cuda)
 faceveil_install_library(gallery)
 faceveil_install_library(authority)
 faceveil_install_library(service faceveil_messages)

@@ -1,40 +1,50 @@
 add_library(faceveil_core STATIC
-  engine/batch.cpp
-  engine/buffer.cpp
-  engine/cipher.cpp
-  engine/discovery.cpp
-  engine/engine.cpp
-  engine/self_test.cpp
-  files/input.cpp
-  files/name_lock.cpp
-  files/output.cpp
-  files/pending_file.cpp
-  files/posix.cpp
-  files/sha256.cpp
-  haar/cascade.cpp
-  haar/detector.cpp
-  haar/gpu_scan.cpp
-  haar/grouping.cpp
-  haar/plan.cpp
-  haar/synthetic.cpp
-  idface/budget.cpp
-  idface/cipher.cpp
-  idface/cpu_scan.cpp
-  idface/gpu_work.cpp
-  idface/masking.cpp
-  idface/self_test.cpp
-  idface/ternary.cpp
-  kem/mlkem.cpp
-  kem/xwing.cpp
-  keys/core_dumps.cpp
+  base/core_dumps.cpp
+  base/csv.cpp
+  base/gcm.cpp
+  base/hashing.cpp
+  base/input.cpp
+  base/name_lock.cpp
+  base/output.cpp
+  base/pending_file.cpp
+  base/posix.cpp
+  base/printable.cpp
+  base/sha256.cpp
+  base/table.cpp
+  detect/haar/cascade.cpp
+  detect/haar/detector.cpp
+  detect/haar/device_cascades.cpp
+  detect/haar/gpu_scan.cpp
+  detect/haar/grouping.cpp
+  detect/haar/plan.cpp
+  detect/haar/synthetic.cpp
+  devices.cpp
+  gallery/hamming/device_key.cpp
+  gallery/hamming/resident_gallery.cpp
+  gallery/hamming/self_test.cpp
+  gallery/hamming/template_cipher.cpp
+  gallery/hamming/templates.cpp
+  gallery/idface/budget.cpp
+  gallery/idface/column_cipher.cpp
+  gallery/idface/cpu_scan.cpp
+  gallery/idface/device_key.cpp
+  gallery/idface/gpu_scan.cpp
+  gallery/idface/masking.cpp
+  gallery/idface/self_test.cpp
+  gallery/idface/ternary.cpp
+  gallery/top_k.cpp
   keys/gallery_keys.cpp
-  keys/gcm.cpp
-  keys/hashing.cpp
+  keys/key_core.cpp
   keys/key_file.cpp
   keys/key_lock.cpp
   keys/key_text.cpp
   keys/keys.cpp
+  keys/mlkem.cpp
   keys/newhope_keys.cpp
+  keys/xwing.cpp
+  recording/group_batch.cpp
+  recording/group_cipher.cpp
+  recording/group_device.cpp
   recording/layout.cpp
   recording/mlkem_suite.cpp
   recording/newhope_suite.cpp
@@ -43,14 +53,10 @@ add_library(faceveil_core STATIC
   recording/sealer.cpp
   recording/secret.cpp
   recording/sequence.cpp
-  templates/cipher.cpp
-  templates/resident_gallery.cpp
-  templates/self_test.cpp
-  templates/shortlist.cpp
-  templates/templates.cpp
-  text/csv.cpp
-  text/printable.cpp
-  text/table.cpp)
+  runtime/buffer.cpp
+  runtime/device.cpp
+  runtime/engine.cpp
+  runtime/scheduler.cpp)
 add_library(faceveil::core ALIAS faceveil_core)
 target_include_directories(faceveil_core PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
@@ -61,19 +67,16 @@ target_link_libraries(faceveil_core PRIVATE faceveil_kernels fmt::fmt TBB::tbb T
 add_library(faceveil_private INTERFACE)
 target_link_libraries(faceveil_private INTERFACE faceveil_core faceveil_kernels fmt::fmt TBB::tbb)
 
-# The tests compile the same list for the CPU.
-set(sources cuda/bandwidth.cpp cuda/device.cpp cuda/haar.cpp cuda/newhope.cpp cuda/runtime.cpp
-            cuda/idface.cpp cuda/seed_search.cpp cuda/templates.cpp)
-list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-set(FACEVEIL_CUDA_HOST_SOURCES ${sources} PARENT_SCOPE)
-
 # A test can put the stand-in in their place only if they are whole members of the archive.
-set_source_files_properties(${sources} cuda/absent.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(runtime/cuda_api.cpp runtime/cuda_stub.cpp PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 if(FACEVEIL_HAS_CUDA)
-  target_sources(faceveil_core PRIVATE ${sources})
-  target_link_libraries(faceveil_core PRIVATE faceveil_cuda_kernels)
+  target_sources(faceveil_core PRIVATE runtime/cuda_api.cpp)
+  set_source_files_properties(runtime/cuda_api.cpp PROPERTIES
+                              INCLUDE_DIRECTORIES "${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES}")
+  target_link_libraries(faceveil_core PRIVATE faceveil_cudart)
 else()
-  target_sources(faceveil_core PRIVATE cuda/absent.cpp)
+  target_sources(faceveil_core PRIVATE runtime/cuda_stub.cpp)
 endif()
 
 add_subdirectory(gallery)

@@ -4,32 +4,15 @@ find_path(FACEVEIL_CASCADE_DIR haarcascade_frontalface_alt2.xml
           DOC "The folder of OpenCV's Haar cascades" REQUIRED)
 
 add_library(faceveil_video STATIC
-  av/audio_converter.cpp
-  av/decoder.cpp
-  av/demuxer.cpp
-  av/encoder.cpp
-  av/encoder_settings.cpp
-  av/extras.cpp
-  av/ffmpeg.cpp
-  av/hardware.cpp
-  av/input.cpp
-  av/log.cpp
-  av/mp4_index.cpp
-  av/mp4_stream.cpp
-  av/muxer.cpp
-  av/priming.cpp
-  av/soundtrack.cpp
-  av/spool.cpp
-  av/still.cpp
-  av/subtitles.cpp
-  av/url.cpp
   detect/cascade_file.cpp
   detect/either_order.cpp
   detect/face_finder.cpp
   detect/face_search.cpp
   detect/given_regions.cpp
   detect/haar_search.cpp
+  detect/models.cpp
   detect/opencv_search.cpp
+  detect/regions.cpp
   detect/scene.cpp
   detect/tiling.cpp
   detect/yunet.cpp
@@ -40,18 +23,35 @@ add_library(faceveil_video STATIC
   folder/receipts.cpp
   folder/recipe.cpp
   folder/run.cpp
-  frames.cpp
+  io/audio_converter.cpp
+  io/decoder.cpp
+  io/demuxer.cpp
+  io/encoder.cpp
+  io/encoder_settings.cpp
+  io/extras.cpp
+  io/ffmpeg.cpp
+  io/hardware.cpp
+  io/input.cpp
+  io/log.cpp
+  io/mp4_index.cpp
+  io/mp4_stream.cpp
+  io/muxer.cpp
+  io/older_file.cpp
+  io/output_file.cpp
+  io/priming.cpp
+  io/soundtrack.cpp
+  io/spool.cpp
+  io/still.cpp
+  io/subtitles.cpp
+  io/url.cpp
   measure/analysis.cpp
   measure/analysis_report.cpp
   measure/coverage.cpp
   measure/memory_stream.cpp
-  models.cpp
-  older_file.cpp
-  output_file.cpp
-  person/glimpse.cpp
-  person/judge.cpp
+  person/face_crop.cpp
   person/person.cpp
   person/search.cpp
+  person/track_matcher.cpp
   photo/alignment.cpp
   photo/embedding_files.cpp
   photo/face_network.cpp
@@ -66,7 +66,6 @@ add_library(faceveil_video STATIC
   picture/image_file.cpp
   picture/masks.cpp
   picture/orientation.cpp
-  regions.cpp
   restore/decrypt.cpp
   restore/destination.cpp
   restore/inspect.cpp
@@ -75,16 +74,17 @@ add_library(faceveil_video STATIC
   restore/recording_file.cpp
   restore/restorer.cpp
   restore/sheet.cpp
+  run/stages.cpp
   seal/concealer.cpp
   seal/encrypt.cpp
+  seal/frames.cpp
   seal/recorder.cpp
   seal/segment_names.cpp
   source/file_feed.cpp
   source/live_feed.cpp
   source/reader.cpp
-  stages.cpp
   track/change_meter.cpp
-  track/follower.cpp
+  track/template_tracker.cpp
   track/tracker.cpp)
 add_library(faceveil::video ALIAS faceveil_video)
 set_source_files_properties(detect/face_finder.cpp PROPERTIES

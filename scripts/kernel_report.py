@@ -121,7 +121,7 @@ def read_kernels(architecture: str, library: Path) -> dict[tuple[str, str], Kern
             continue
         variant = name[3] or ""
         if (name[2] or "").endswith("SetE"):
-            variant = (MODULE_SETS if "ModuleSet" in name[2] else SETS)[int(variant)]
+            variant = (MODULE_SETS if "mlwe" in symbol else SETS)[int(variant)]
         if (name[1], variant) in kernels:
             sys.exit(f"two kernels are named {name[1]}, and one would go unchecked")
         used = {key: int(value) for key, value in usage[symbol].items()}
@@ -139,14 +139,16 @@ def read_kernels(architecture: str, library: Path) -> dict[tuple[str, str], Kern
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", type=Path, help="libfaceveil_cuda_kernels.a")
+    parser.add_argument("libraries", type=Path, nargs="+", help="archives of CUDA objects")
     parser.add_argument("--arch", default="sm_90")
     arguments = parser.parse_args()
-    kernels = read_kernels(arguments.arch, arguments.library)
+    kernels = {}
+    for library in arguments.libraries:
+        kernels |= read_kernels(arguments.arch, library)
     if not kernels:
         number = arguments.arch.removeprefix("sm_")
         sys.exit(
-            f"{arguments.library} has no code for {arguments.arch}; "
+            f"the build has no code for {arguments.arch}; "
             f"run FACEVEIL_CUDA_ARCHITECTURES={number} scripts/build"
         )
 

@@ -2,6 +2,12 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 
+if(FACEVEIL_SANITIZE_THREADS)
+  get_directory_property(options COMPILE_OPTIONS)
+  list(REMOVE_ITEM options ${thread_sanitizer})
+  set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+endif()
+
 add_library(faceveil_test_support STATIC support/files.cpp support/process.cpp)
 target_compile_definitions(faceveil_test_support PRIVATE FACEVEIL_ROOT="${PROJECT_SOURCE_DIR}")
 target_link_libraries(faceveil_test_support PUBLIC GTest::gmock)
@@ -62,8 +68,10 @@ if(FACEVEIL_HAS_SIMT)
   # The CUDA back end on the stand-in. A program that links these objects leaves the library's own
   # CUDA code in its archive, and so finds the stand-in's devices.
   add_library(faceveil_simt_backend OBJECT)
-  faceveil_simt_sources(faceveil_simt_backend
-                        ${FACEVEIL_CUDA_KERNEL_SOURCES} ${FACEVEIL_CUDA_HOST_SOURCES})
+  get_target_property(kernels faceveil_kernels FACEVEIL_CUDA_SOURCES)
+  get_target_property(bench_kernels faceveil_bench_kernels FACEVEIL_CUDA_SOURCES)
+  faceveil_simt_sources(faceveil_simt_backend ${kernels} ${bench_kernels}
+                        ${PROJECT_SOURCE_DIR}/host/runtime/cuda_api.cpp)
   target_compile_definitions(faceveil_simt_backend INTERFACE FACEVEIL_HAS_SIMT)
   target_link_libraries(faceveil_simt_backend PUBLIC faceveil_private)
   set(simt_backend faceveil_simt_backend)

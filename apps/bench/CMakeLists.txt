@@ -1,12 +1,12 @@
-add_library(faceveil_bench_scene STATIC haar_scene.cpp)
-target_link_libraries(faceveil_bench_scene PUBLIC faceveil_private)
+add_library(faceveil_bench_support STATIC device_work.cpp haar_scene.cpp)
+target_link_libraries(faceveil_bench_support PUBLIC faceveil_private faceveil_bench_kernels)
 
 # Objects, so that the tests can link the same program against the stand-in for CUDA.
 add_library(faceveil_bench_app OBJECT
   detection_cases.cpp faces.cpp idface_cases.cpp main.cpp newhope_cases.cpp plot.cpp report.cpp
   runner.cpp search_cases.cpp template_cases.cpp timing.cpp)
 target_link_libraries(faceveil_bench_app PUBLIC
-                      faceveil_bench_scene faceveil_cli nlohmann_json::nlohmann_json)
+                      faceveil_bench_support faceveil_cli nlohmann_json::nlohmann_json)
 # Slow to optimise and never hot.
 set_source_files_properties(main.cpp plot.cpp report.cpp runner.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -22,7 +22,7 @@ if(FACEVEIL_VIDEO)
                               "FACEVEIL_BENCH_VIDEO;FACEVEIL_BENCH_CASCADE=\"${cascade}\"")
 
   add_executable(make-scene make_scene.cpp)
-  target_link_libraries(make-scene PRIVATE faceveil_bench_scene faceveil_cli ${video_libraries})
+  target_link_libraries(make-scene PRIVATE faceveil_bench_support faceveil_cli ${video_libraries})
   set_target_properties(make-scene PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
   # The program looks for these in ../share/faceveil, in the build tree as when installed.

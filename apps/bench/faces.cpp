@@ -2,35 +2,40 @@
 
 #include <algorithm>
 
-#include "kernels/reference/newhope.hpp"
+#include "host/runtime/engine.hpp"
+#include "kernels/newhope/bench/routines.hpp"
+#include "kernels/newhope/reference.hpp"
 
 namespace faceveil::bench {
 namespace {
 
-namespace reference = kernels::reference;
-using host::Work;
+namespace reference = kernels::newhope::reference;
+using host::Direction;
 
 constexpr int kPlanes = 3;
 
-kernels::Key fixed_key(kernels::Set set) {
-  const std::array<std::uint8_t, kernels::kCoinBytes> seed = {1};
+kernels::newhope::Key fixed_key(kernels::newhope::Set set) {
+  const std::array<std::uint8_t, kernels::newhope::kCoinBytes> seed = {1};
   return reference::generate_key(set, reference::expand(params(set), {seed}), seed);
 }
 
 }  // namespace
 
-Faces::Faces(Engine& engine, kernels::Set set, Shape shape)
+Faces::Faces(Engine& engine, kernels::newhope::Set set, Shape shape)
     : key_(fixed_key(set)),
       set_(params(set)),
       groups_per_face_(kPlanes * set_.groups_for(shape.face * shape.face)),
-      cipher_(host::Cipher::load(engine, key_)),
+      cipher_(std::make_shared<host::GroupCipher>(engine, key_, kernels::newhope::any_routines)),
       frames_(shape.batch) {
   const std::size_t groups = groups_per_face_ * shape.faces;
   std::array<std::uint64_t, 4> number{};
   for (Frame& frame : frames_) {
-    frame.plain = engine.impl().secret_pool().take(groups * set_.group_bytes());
-    frame.opened = engine.impl().secret_pool().take(groups * set_.group_bytes());
-    frame.sealed = engine.impl().public_pool().take(groups * set_.sealed_bytes());
+    frame.plain =
+        engine.impl().scheduler.pool(host::Contents::Secret).take(groups * set_.group_bytes());
+    frame.opened =
+        engine.impl().scheduler.pool(host::Contents::Secret).take(groups * set_.group_bytes());
+    frame.sealed =
+        engine.impl().scheduler.pool(host::Contents::Public).take(groups * set_.sealed_bytes());
     for (int face = 0; face < shape.faces; ++face) {
       frame.runs.push_back({.prefix = {++number[0]},
                             .start = static_cast<std::uint32_t>(face * groups_per_face_),
@@ -41,18 +46,20 @@ Faces::Faces(Engine& engine, kernels::Set set, Shape shape)
   }
 }
 
-host::Batch Faces::batch(const Frame& frame, Work work) {
-  return {work, frame.runs, (work == Work::Encrypt ? frame.plain : frame.opened).data(),
+host::GroupBatch Faces::batch(const Frame& frame, Direction direction) {
+  return {direction, frame.runs,
+          (direction == Direction::Encrypt ? frame.plain : frame.opened).data(),
           frame.sealed.data()};
 }
 
-void Faces::run(Work work) {
-  std::vector<std::unique_ptr<host::Job>> jobs;
+void Faces::run(Direction direction) {
+  std::vector<std::unique_ptr<host::GroupJob>> jobs;
   jobs.reserve(frames_.size());
-  for (const Frame& frame : frames_) jobs.push_back(cipher_->submit(batch(frame, work)));
+  for (const Frame& frame : frames_)
+    jobs.push_back(std::make_unique<host::GroupJob>(cipher_, batch(frame, direction)));
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     jobs[i]->wait();
-    if (work == Work::Encrypt) continue;
+    if (direction == Direction::Encrypt) continue;
     std::vector<bool>& refused = frames_[i].refused;
     for (std::size_t face = 0; face < refused.size(); ++face) {
       refused[face] = jobs[i]->mismatch(face) != 0;
@@ -60,21 +67,15 @@ void Faces::run(Work work) {
   }
 }
 
-double Faces::time_kernels(Work work) {
-  double seconds = 0;
-  for (const Frame& frame : frames_) seconds += cipher_->time_kernels(batch(frame, work));
-  return seconds;
-}
-
 bool Faces::face_is_right(const Frame& frame, std::size_t face) const {
-  const auto oracle = reference::kernels().load(key_);
+  const auto oracle = reference::load(key_);
   std::vector<std::uint8_t> wanted(set_.sealed_bytes());
   const auto same = [](const std::uint8_t* x, const std::uint8_t* y, std::size_t bytes) {
     return std::equal(x, x + bytes, y);
   };
   bool damaged = false;
   for (std::size_t i = 0; i < groups_per_face_; ++i) {
-    kernels::Run one = frame.runs[face];
+    kernels::newhope::GroupRange one = frame.runs[face];
     const std::uint8_t* plain = frame.plain.data() + (one.start + i) * set_.group_bytes();
     const std::uint8_t* opened = frame.opened.data() + (one.start + i) * set_.group_bytes();
     const std::uint8_t* sealed = frame.sealed.data() + (one.start + i) * set_.sealed_bytes();

@@ -5,20 +5,18 @@
 #include <vector>
 
 #include "apps/bench/benchmark.hpp"
-#include "host/engine/cipher.hpp"
+#include "host/recording/group_cipher.hpp"
 
 namespace faceveil::bench {
 
 class Faces {
  public:
-  Faces(Engine& engine, kernels::Set set, Shape shape);
+  Faces(Engine& engine, kernels::newhope::Set set, Shape shape);
 
   std::size_t groups_per_face() const { return groups_per_face_; }
 
   // Submits every frame, then waits for each. Decryption needs an encryption before it.
-  void run(host::Work work);
-  // The same with nothing overlapped; returns the seconds spent in GPU kernels.
-  double time_kernels(host::Work work);
+  void run(host::Direction direction);
 
   // Throws Error unless the last encryption agrees with the reference on a sample of its groups,
   // and the last decryption gave every face back and accepted it.
@@ -26,18 +24,18 @@ class Faces {
 
  private:
   struct Frame {
-    kernels::SecretVector<kernels::Run> runs;
+    kernels::SecretVector<kernels::newhope::GroupRange> runs;
     host::Buffer plain, sealed, opened;
     std::vector<bool> refused;  // by face
   };
 
-  static host::Batch batch(const Frame& frame, host::Work work);
+  static host::GroupBatch batch(const Frame& frame, host::Direction direction);
   bool face_is_right(const Frame& frame, std::size_t face) const;
 
-  kernels::Key key_;
-  kernels::Params set_;
+  kernels::newhope::Key key_;
+  kernels::newhope::Params set_;
   std::size_t groups_per_face_;
-  std::shared_ptr<const host::Cipher> cipher_;
+  std::shared_ptr<const host::GroupCipher> cipher_;
   std::vector<Frame> frames_;
 };
 

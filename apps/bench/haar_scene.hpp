@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "host/haar/detector.hpp"
+#include "host/detect/haar/detector.hpp"
 
 namespace faceveil::bench {
 

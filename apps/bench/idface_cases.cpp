@@ -8,8 +8,8 @@
 #include <random>
 
 #include "apps/bench/timing.hpp"
-#include "host/idface/cipher.hpp"
-#include "host/idface/ternary.hpp"
+#include "host/gallery/idface/column_cipher.hpp"
+#include "host/gallery/idface/ternary.hpp"
 
 namespace faceveil::bench {
 namespace {
@@ -51,7 +51,7 @@ class Gallery {
  public:
   Gallery(Engine& engine, std::size_t identities)
       : plain_(random_templates(identities)), stored_(blocks_for(identities)) {
-    const Cipher cipher(engine, key, kDim, kAlpha);
+    const ColumnCipher cipher(engine, key, kDim, kAlpha);
     for (Stored& block : stored_) {
       const std::size_t first = blocks.size() * kN;
       const auto slots = first_slots(std::min<std::size_t>(kN, identities - first));
@@ -123,7 +123,7 @@ class SharedGallery {
 
 Measurement run_identify(Engine& engine, const Gallery& gallery, std::size_t beta,
                          std::size_t together, const Settings& settings) {
-  const Cipher cipher(engine, gallery.key, kDim, kAlpha);
+  const ColumnCipher cipher(engine, gallery.key, kDim, kAlpha);
   cipher.hold(gallery.blocks);
   // Probes take turns, so that no cache can hold the columns of the next.
   const ByteString plain = gallery.probes(kBatch, beta);
@@ -145,7 +145,8 @@ Measurement run_identify(Engine& engine, const Gallery& gallery, std::size_t bet
 }
 
 Measurement run_idface_enroll(Engine& engine, const Settings& settings) {
-  const Cipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim, kAlpha);
+  const ColumnCipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim,
+                            kAlpha);
   const ByteString plain = random_templates(kN);
   const auto slots = first_slots(kN);
   std::vector<Ciphertext> columns(kDim);

@@ -10,7 +10,7 @@
 #include "apps/bench/runner.hpp"
 #include "apps/common/console.hpp"
 #include "faceveil/error.hpp"
-#include "host/files/output.hpp"
+#include "faceveil/files.hpp"
 
 namespace faceveil::bench {
 namespace {
@@ -84,7 +84,7 @@ void check_plot_path(const Request& request) {
   if (CLI::detail::to_lower(request.plot.extension().string()) != ".svg") {
     throw UsageError(fmt::format("{}: the plot is an SVG picture, so end its name in .svg", name));
   }
-  host::check_replaceable(request.plot, request.force, {});
+  check_replaceable(request.plot, request.force, {});
   if (!fs::is_directory(fs::absolute(request.plot).parent_path())) {
     throw Error(fmt::format("{}: there is no such folder", name));
   }
@@ -113,7 +113,7 @@ void serve(const Request& request) {
                    : request.csv       ? as_csv(rows)
                                        : as_table(rows));
   if (request.plot.empty()) return;
-  host::write_output(request.plot, plot_sweep(rows, request.settings.shape), request.force);
+  write_output(request.plot, plot_sweep(rows, request.settings.shape), request.force);
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ using puf::CellBits;
 using puf::flipped;
 
 // Every trial starts among the candidates with four flips, and must end by finding its last one.
-constexpr std::uint64_t kFirst = kernels::candidates_within(3);
+constexpr std::uint64_t kFirst = kernels::seed_search::candidates_within(3);
 
 CellBits enrolled_bits() { return host::hash<CellBits>({}); }
 
@@ -51,7 +51,8 @@ Measurement run_ours(Engine& engine, DeviceScheme scheme, const Settings& settin
   const auto trial_of = [&](std::uint64_t count) {
     const puf::Range range = {kFirst, kFirst + count};
     const ByteString key =
-        handshake.key_pair(flipped(enrolled, kernels::Flips::of(range.end - 1))).public_key;
+        handshake.key_pair(flipped(enrolled, kernels::seed_search::Flips::of(range.end - 1)))
+            .public_key;
     return clocked(static_cast<double>(count), [&, range, key] {
       const puf::SearchResult result = searcher.run(handshake.search(enrolled, key), {&range, 1});
       require_found(result.found == range.end - 1 && result.tried == range.size() &&
@@ -110,12 +111,12 @@ Measurement run_papers(Engine& engine, const std::function<Derive()>& make, cons
   const auto trial_of = [&](std::uint64_t count) {
     const std::uint64_t last = kFirst + count - 1, share = count / derive.size();
     ByteString target;
-    derive[0](flipped(enrolled, kernels::Flips::of(last)), target);
+    derive[0](flipped(enrolled, kernels::seed_search::Flips::of(last)), target);
     return clocked(static_cast<double>(count), [&, last, share, target] {
       std::atomic<std::uint64_t> sum_of_hits = 0;
       tbb::parallel_for(std::size_t{0}, derive.size(), [&](std::size_t thread) {
         const std::uint64_t begin = kFirst + thread * share;
-        kernels::Flips flips = kernels::Flips::of(begin);
+        kernels::seed_search::Flips flips = kernels::seed_search::Flips::of(begin);
         ByteString derived;
         for (std::uint64_t number = begin; number < begin + share; ++number, flips.advance()) {
           derive[thread](flipped(enrolled, flips), derived);

@@ -5,15 +5,16 @@
 #include <bit>
 #include <random>
 
+#include "apps/bench/device_work.hpp"
 #include "apps/bench/timing.hpp"
+#include "host/gallery/hamming/templates.hpp"
 #include "host/keys/gallery_keys.hpp"
-#include "host/templates/templates.hpp"
 
 namespace faceveil::bench {
 namespace {
 
 using ByteString = std::vector<std::uint8_t>;
-using kernels::TemplateWork;
+using kernels::mlwe::TemplateWork;
 
 constexpr std::size_t kBits = 384, kBytes = kBits / 8;
 constexpr std::uint32_t kThreshold = kBits / 2;
@@ -55,17 +56,16 @@ struct Parties {
 };
 
 // Times `whole` on a batch like `batch`, and on a GPU that batch's kernels too.
-Measurement time_batch(Engine& engine, const kernels::ModuleKey& key, kernels::TemplateBatch batch,
-                       const std::function<void()>& whole, const Settings& settings) {
+Measurement time_batch(Engine& engine, const kernels::mlwe::ModuleKey& key,
+                       kernels::mlwe::TemplateBatch batch, const std::function<void()>& whole,
+                       const Settings& settings) {
   Measurement result = {.time = measure({clocked(batch.count, whole)}, settings.seconds)[0]};
   if (engine.backend() != Backend::Cuda) return result;
   const host::TemplateCipher cipher(engine, key);
   ByteString out(batch.count * batch.out_bytes());
   batch.out = out.data();
   const Trial in_kernels = [&] {
-    double seconds = 0;
-    cipher.run(batch, &seconds);
-    return seconds / static_cast<double>(batch.count);
+    return kernel_seconds(engine, [&] { cipher.run(batch); }) / static_cast<double>(batch.count);
   };
   const auto timings =
       measure({in_kernels, clocked(1, [&] { cipher.run(batch.part(0, 1)); })}, settings.seconds);
@@ -100,7 +100,7 @@ Measurement run_enroll(Engine& engine, GalleryScheme scheme, const Settings& set
   const Parties parties(engine, scheme);
   const std::size_t count = batch_size(engine, settings);
   Templates rows(parties.client, count, 1);
-  const kernels::TemplateShape shape = host::shape_of(parties.client.format());
+  const kernels::mlwe::TemplateShape shape = host::shape_of(parties.client.format());
   const ByteString blocks(count * shape.plain_bytes());
   const Measurement result = time_batch(
       engine, parties.key.public_key().impl().key,
@@ -122,15 +122,15 @@ Measurement run_gallery(Engine& engine, GalleryScheme scheme, const Settings& se
   const Measurement result = {.time =
                                   measure({clocked(kProbes * count, search)}, settings.seconds)[0]};
 
-  std::vector<kernels::Rank> ranks(count);
+  std::vector<kernels::mlwe::Rank> ranks(count);
   for (std::size_t probe = 0; probe < kProbes; ++probe) {
     for (std::size_t row = 0; row < count; ++row) {
-      ranks[row] = kernels::rank_of(probes.distance(probe, rows, row), row);
+      ranks[row] = kernels::mlwe::rank_of(probes.distance(probe, rows, row), row);
     }
-    std::vector<kernels::Rank> best(std::min(kTop, count));
+    std::vector<kernels::mlwe::Rank> best(std::min(kTop, count));
     std::ranges::partial_sort_copy(ranks, best);
     require_right(std::ranges::equal(found.of(probe), best, {}, [](const Neighbour& x) {
-      return kernels::rank_of(x.distance, x.row);
+      return kernels::mlwe::rank_of(x.distance, x.row);
     }));
   }
   return result;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -69,10 +70,25 @@ void add_descriptions(CLI::App& app) {
       ->type_name("SHELL");
 }
 
+void spell_settings(const CLI::App& app) {
+  for (const CLI::Option* option : app.get_options()) {
+    for (const std::string& flag : option->get_lnames()) {
+      std::string setting = flag;
+      std::ranges::replace(setting, '-', '_');
+      spell_setting(std::move(setting), "--" + flag);
+    }
+  }
+  for (const CLI::App* command : app.get_subcommands({})) spell_settings(*command);
+}
+
 }  // namespace
 
 bool parse_arguments(CLI::App& app, int argc, const char* const* argv) {
   add_descriptions(app);
+  spell_setting("overwrite", "--force");
+  spell_setting("output", "-o");
+  spell_setting("key", "-i NAME.key");
+  spell_settings(app);
   // CLI11 would take it for the end of the command, and drop it in silence.
   for (int index = 1; index < argc && std::string_view(argv[index]) != "--"; ++index) {
     if (std::string_view(argv[index]) == "++")

@@ -27,17 +27,21 @@ void write_to_stderr(const std::string& text, bool is_status) {
   status_shown = is_status && !text.empty();
 }
 
-std::vector<std::pair<std::string, std::string>> hidden;
+using Replacements = std::vector<std::pair<std::string, std::string>>;
+Replacements hidden, spellings;
 
-void print_line(std::string_view prefix, std::string_view text) {
-  std::string line = fmt::format("{}{}", prefix, text);
-  for (const auto& [secret, shown] : hidden) {
-    for (std::size_t at = 0; (at = line.find(secret, at)) != std::string::npos;
-         at += shown.size()) {
-      line.replace(at, secret.size(), shown);
+std::string replaced(std::string text, const Replacements& all) {
+  for (const auto& [from, to] : all) {
+    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+      text.replace(at, from.size(), to);
     }
   }
-  write_to_stderr(host::printable(line) + '\n', false);
+  return text;
+}
+
+void print_line(std::string_view prefix, std::string_view text) {
+  const std::string line = replaced(fmt::format("{}{}", prefix, text), hidden);
+  write_to_stderr(printable(with_flags(line)) + '\n', false);
 }
 
 }  // namespace
@@ -63,10 +67,16 @@ void hide_in_messages(std::string secret, std::string shown) {
   hidden.emplace_back(std::move(secret), std::move(shown));
 }
 
+std::string with_flags(std::string_view text) { return replaced(std::string(text), spellings); }
+
+void spell_setting(std::string setting, std::string flag) {
+  spellings.emplace_back('`' + std::move(setting) + '`', std::move(flag));
+}
+
 void print_note(std::string_view text) { print_line("", text); }
 void print_warning(std::string_view text) { print_line("warning: ", text); }
 void print_error(std::string_view text) { print_line("error: ", text); }
-void print_status(std::string_view text) { write_to_stderr(host::printable(text), true); }
+void print_status(std::string_view text) { write_to_stderr(printable(text), true); }
 
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

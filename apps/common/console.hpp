@@ -9,7 +9,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "host/text/printable.hpp"
+#include "faceveil/printable.hpp"
 
 namespace faceveil::cli {
 
@@ -26,7 +26,7 @@ template <class... Args>
 void print(fmt::format_string<const Args&...> format, const Args&... args) {
   [[maybe_unused]] const auto shown = []<class T>(const T& value) {
     if constexpr (std::is_convertible_v<const T&, std::string_view>) {
-      return host::printable(value);
+      return printable(value);
     } else {
       return value;
     }
@@ -41,6 +41,10 @@ void print_error(std::string_view text);
 
 // From now on those lines say `shown` wherever they would say `secret`. Call it before any thread.
 void hide_in_messages(std::string secret, std::string shown);
+
+// The library's `min_face` as this program's --min-face. Those lines have it done for them.
+std::string with_flags(std::string_view text);
+void spell_setting(std::string setting, std::string flag);
 
 // Replaces the terminal's status line, which the messages above erase. Empty text removes it.
 void print_status(std::string_view text);

@@ -4,12 +4,12 @@
 #include <openssl/ui.h>
 
 #include <cstdio>
+#include <cstring>
 #include <memory>
 
 #include "faceveil/error.hpp"
-#include "host/files/posix.hpp"
-#include "host/text/printable.hpp"
-#include "kernels/secret.hpp"
+#include "faceveil/files.hpp"
+#include "faceveil/printable.hpp"
 
 namespace faceveil::cli {
 namespace {
@@ -18,7 +18,9 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kMaxPassphraseBytes = 1000;
 // A terminal's line has up to 4096 bytes. With room for all, one that is too long is never cut.
-using Line = kernels::Wiped<std::array<char, 4097>>;
+struct Line : std::array<char, 4097> {
+  ~Line() { explicit_bzero(data(), size()); }
+};
 
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
@@ -37,7 +39,7 @@ Passphrase from_line(std::string_view line, std::string_view what) {
 Passphrase from_file(const fs::path& path) {
   const auto failure = [&] {
     return Error(
-        fmt::format("cannot read the passphrase from {}: {}", path.string(), host::last_error()));
+        fmt::format("cannot read the passphrase from {}: {}", path.string(), last_error()));
   };
   const File file(std::fopen(path.c_str(), "re"));
   if (!file) throw failure();
@@ -79,7 +81,7 @@ Passphrase from_terminal(const std::string& prompt) {
 PassphraseSource passphrase_source(std::string key_name, std::optional<fs::path> file) {
   if (!file) {
     return [name = std::move(key_name)] {
-      return from_terminal(fmt::format("Passphrase for {}: ", host::printable(name)));
+      return from_terminal(fmt::format("Passphrase for {}: ", printable(name)));
     };
   }
   return [path = std::move(*file), known = std::make_shared<std::optional<Passphrase>>()] {

@@ -23,7 +23,7 @@ std::size_t terminal_columns() {
 }  // namespace
 
 ProgressBar::ProgressBar(std::string_view label, std::string unit, bool quiet)
-    : label_(host::printable(label)),
+    : label_(printable(label)),
       unit_(std::move(unit)),
       visible_(!quiet && isatty(STDERR_FILENO) == 1) {}
 

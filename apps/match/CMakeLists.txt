@@ -6,7 +6,7 @@ add_library(faceveil_match_app OBJECT
   photo_command_line.cpp
   photo_input.cpp
   results.cpp
-  wording.cpp
+  describe.cpp
   work.cpp)
 target_link_libraries(faceveil_match_app
                       PUBLIC faceveil::gallery faceveil_cli nlohmann_json::nlohmann_json)
@@ -19,13 +19,13 @@ if(FACEVEIL_SERVICE)
   target_sources(faceveil_match_app PRIVATE service_command_line.cpp service_commands.cpp)
   target_link_libraries(faceveil_match_app PUBLIC faceveil::service)
 else()
-  target_sources(faceveil_match_app PRIVATE service_absent.cpp)
+  target_sources(faceveil_match_app PRIVATE service_stub.cpp)
 endif()
 
-add_executable(faceveil-match photos_absent.cpp)
+add_executable(faceveil-match photo_stub.cpp)
 target_link_libraries(faceveil-match PRIVATE faceveil_match_app)
 
-# The same program with FFmpeg and OpenCV: see photo_seam.hpp.
+# The same program with FFmpeg and OpenCV: see photo_api.hpp.
 if(FACEVEIL_VIDEO)
   add_executable(faceveil-match-photos photo_commands.cpp photo_ids.cpp)
   target_link_libraries(faceveil-match-photos PRIVATE faceveil_match_app faceveil::video)

@@ -11,12 +11,11 @@
 #include "apps/common/passphrase.hpp"
 #include "apps/match/photo_input.hpp"
 #include "apps/match/results.hpp"
-#include "apps/match/service_seam.hpp"
+#include "apps/match/service_api.hpp"
 #include "apps/match/work.hpp"
 #include "faceveil/evaluation.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/gallery_store.hpp"
-#include "host/files/output.hpp"
-#include "host/gallery/advice.hpp"
 
 namespace faceveil::match {
 namespace {
@@ -93,7 +92,7 @@ GallerySettings settings_for(const Request& request, const GalleryPublicKey& key
 void check_replaceable(const Request& request, const fs::path& path, std::vector<fs::path> inputs) {
   inputs.emplace_back(request.encoding.calibrate.value_or(""));
   inputs.emplace_back(request.encoding.labels.value_or(""));
-  host::check_replaceable(path, request.force, inputs);
+  faceveil::check_replaceable(path, request.force, inputs);
 }
 
 }  // namespace
@@ -172,7 +171,7 @@ void identify(const Request& request) {
   print_matches(request, gallery->settings().encoding, results, threshold, probes.photos());
   if (threshold && !request.thresholds.threshold &&
       gallery->settings().out_of_reach(threshold->value, request.beta)) {
-    cli::print_warning(host::kOutOfReach);
+    cli::print_warning(kOutOfReach);
   }
 }
 
@@ -276,7 +275,7 @@ void evaluate(const Request& request) {
   const Evaluation result =
       faceveil::evaluate(engine, *key, settings->encoding, rows, pairs,
                          threshold ? std::optional(threshold->value) : std::nullopt);
-  if (!request.output.empty()) host::write_output(request.output, det_plot(result), request.force);
+  if (!request.output.empty()) write_output(request.output, det_plot(result), request.force);
   settings->key = key->public_key();
   print_evaluation(request, *settings, result);
 }

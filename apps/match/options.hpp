@@ -6,7 +6,7 @@
 
 #include "apps/common/options.hpp"
 #include "apps/match/request.hpp"
-#include "apps/match/service_seam.hpp"
+#include "apps/match/service_api.hpp"
 #include "faceveil/templates.hpp"
 
 namespace faceveil::match {

@@ -4,7 +4,7 @@
 #include "apps/common/console.hpp"
 #include "apps/match/command_line.hpp"
 #include "apps/match/options.hpp"
-#include "apps/match/photo_seam.hpp"
+#include "apps/match/photo_api.hpp"
 
 namespace faceveil::match {
 

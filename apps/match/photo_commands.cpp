@@ -7,10 +7,10 @@
 #include "apps/common/progress.hpp"
 #include "apps/match/photo_ids.hpp"
 #include "apps/match/results.hpp"
-#include "apps/match/service_seam.hpp"
+#include "apps/match/service_api.hpp"
+#include "faceveil/embedding_files.hpp"
 #include "faceveil/gallery_store.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/photo/embedding_files.hpp"
 
 namespace faceveil::match {
 namespace {

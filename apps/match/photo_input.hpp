@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "apps/match/photo_seam.hpp"
+#include "apps/match/photo_api.hpp"
 
 namespace faceveil::match {
 

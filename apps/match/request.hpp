@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "apps/common/arguments.hpp"
-#include "apps/match/photo_seam.hpp"
+#include "apps/match/photo_api.hpp"
 #include "faceveil/setup.hpp"
 
 namespace faceveil::match {

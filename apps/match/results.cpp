@@ -6,8 +6,8 @@
 
 #include "apps/common/console.hpp"
 #include "apps/common/json.hpp"
-#include "apps/match/service_seam.hpp"
-#include "apps/match/wording.hpp"
+#include "apps/match/describe.hpp"
+#include "apps/match/service_api.hpp"
 
 namespace faceveil::match {
 namespace {

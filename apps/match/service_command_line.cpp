@@ -2,8 +2,8 @@
 
 #include "apps/match/command_line.hpp"
 #include "apps/match/options.hpp"
+#include "apps/match/service_api.hpp"
 #include "apps/match/service_commands.hpp"
-#include "apps/match/service_seam.hpp"
 
 namespace faceveil::match {
 namespace {

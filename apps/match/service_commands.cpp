@@ -11,10 +11,10 @@
 #include "apps/common/heap.hpp"
 #include "apps/common/json.hpp"
 #include "apps/common/passphrase.hpp"
-#include "apps/match/service_seam.hpp"
-#include "apps/match/wording.hpp"
+#include "apps/match/describe.hpp"
+#include "apps/match/service_api.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/gallery_store.hpp"
-#include "host/files/input.hpp"
 
 namespace faceveil::match {
 namespace {
@@ -42,7 +42,7 @@ ClientOptions client_options(const Request& request) {
 // From a gallery, or from what `settings` printed.
 GallerySettings load_settings(const std::string& path) {
   if (std::ifstream(path).peek() != '{') return GalleryStore(path).settings();
-  const std::string text = host::read_input(path);
+  const std::string text = read_input(path);
   try {
     return GallerySettings::parse(text);
   } catch (const Error& error) {

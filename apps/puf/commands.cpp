@@ -12,8 +12,7 @@
 #include "apps/puf/results.hpp"
 #include "faceveil/embeddings.hpp"
 #include "faceveil/error.hpp"
-#include "host/files/output.hpp"
-#include "host/files/pending_file.hpp"
+#include "faceveil/files.hpp"
 
 namespace faceveil::puf {
 namespace {
@@ -44,7 +43,7 @@ std::string device_name(const Request& request) try {
 void check_output(const Request& request, const fs::path& path, std::vector<fs::path> inputs) {
   const fs::path folder = fs::absolute(path).parent_path();
   if (access((folder / ".").c_str(), W_OK) != 0) {
-    throw Error(fmt::format("cannot write {}: {}", path.string(), host::last_error()));
+    throw Error(fmt::format("cannot write {}: {}", path.string(), last_error()));
   }
   if (!request.authority.empty()) {
     const std::string own = fs::weakly_canonical(fs::absolute(request.authority));
@@ -54,7 +53,7 @@ void check_output(const Request& request, const fs::path& path, std::vector<fs::
     }
   }
   inputs.push_back(request.authority);
-  host::check_replaceable(path, request.force, inputs);
+  check_replaceable(path, request.force, inputs);
 }
 
 std::string_view as_text(const std::vector<std::uint8_t>& bytes) {
@@ -64,7 +63,7 @@ std::string_view as_text(const std::vector<std::uint8_t>& bytes) {
 // For what the authority has stored already. The name is checked again, as a search may be long.
 void write_stored(const Request& request, std::string_view contents, std::string_view done) try {
   check_output(request, request.output, {});
-  host::write_output(request.output, contents, request.force);
+  write_output(request.output, contents, request.force);
 } catch (const Error& error) {
   throw Error(fmt::format("{}; {} all the same, and 'faceveil-puf export' writes the file",
                           error.what(), done));
@@ -113,7 +112,7 @@ void challenge(const Request& request) {
   check_output(request, request.output, {});
   const Authority::Challenge issued =
       open_authority(request).challenge(device, scheme, std::chrono::seconds(request.lifetime));
-  host::write_output(request.output, as_text(issued.file), request.force);
+  write_output(request.output, as_text(issued.file), request.force);
   print_challenged(request, device, scheme, issued.expires);
 }
 
@@ -126,7 +125,7 @@ void respond(const Request& request) {
   check_output(request, response, inputs);
 
   const fs::path working =
-      request.force && fs::exists(response) ? host::working_name(response) : response;
+      request.force && fs::exists(response) ? working_name(response) : response;
   const Responded responded = faceveil::respond(
       {request.challenge, request.cells, request.readouts, request.noise, key, working});
   fs::rename(working, response);
@@ -171,10 +170,9 @@ void export_file(const Request& request) {
   check_output(request, request.output, {});
   Authority authority = open_authority(request);
   if (request.device) {
-    host::write_output(request.output, as_text(authority.cells(device_name(request))),
-                       request.force);
+    write_output(request.output, as_text(authority.cells(device_name(request))), request.force);
   } else {
-    host::write_output(request.output, authority.public_key(request.serial), request.force);
+    write_output(request.output, authority.public_key(request.serial), request.force);
   }
   print_exported(request);
 }

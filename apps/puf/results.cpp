@@ -158,12 +158,13 @@ void print_certified(const Request& request, const Authority::Certification& res
   Json all = to_json(result.key);
   all.update({{"candidates", result.candidates},
               {"seconds", result.seconds},
-              {"backend", name(engine.backend())},
+              {"backend", name(engine.in_use().backend)},
               {"output", request.output.empty() ? Json() : Json(request.output)}});
-  summarise(request, all,
-            fmt::format("certified, with {}; tried {} in {:.3f} s on {}",
-                        counted(result.key.errors, "wrong cell"),
-                        counted(result.candidates, "seed"), result.seconds, engine.hardware()));
+  summarise(
+      request, all,
+      fmt::format("certified, with {}; tried {} in {:.3f} s on {}",
+                  counted(result.key.errors, "wrong cell"), counted(result.candidates, "seed"),
+                  result.seconds, engine.in_use().hardware));
 }
 
 void print_key(const Request& request, const CertifiedKey& key) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "host/text/printable.hpp"
+#include "faceveil/printable.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -36,7 +36,7 @@ nb::object python_type(const char* name) {
 
 void log(const char* level, const std::string& text) {
   const nb::gil_scoped_acquire gil;
-  const std::string message = host::printable(text);
+  const std::string message = printable(text);
   nb::module_::import_("logging").attr("getLogger")("faceveil").attr(level)("%s", message);
 }
 

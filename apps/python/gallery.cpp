@@ -4,7 +4,6 @@
 #include "faceveil/key_holder.hpp"
 #include "faceveil/service.hpp"
 #include "faceveil/setup.hpp"
-#include "host/gallery/advice.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -71,7 +70,7 @@ class OpenGallery {
     const Rows probes(table, "the probes");
     if (!threshold && settings().thresholds.curve) {
       const auto stored = settings().identify_threshold(size().second, beta);
-      if (stored && settings().out_of_reach(stored->value, beta)) log("warning", host::kOutOfReach);
+      if (stored && settings().out_of_reach(stored->value, beta)) log("warning", kOutOfReach);
     }
     return matches({.top = static_cast<std::size_t>(top),
                     .threshold = threshold,

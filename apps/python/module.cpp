@@ -1,7 +1,7 @@
 // faceveil._core: its engine and its exceptions. faceveil/_core.pyi has the types of all of it.
 #include "apps/python/bridge.hpp"
 #include "faceveil/gallery.hpp"
-#include "host/text/printable.hpp"
+#include "faceveil/printable.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -52,7 +52,7 @@ NB_MODULE(_core, module) {
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(&Unlocked::wait_for_all));
   module.def(
       "_printable",
-      [](const nb::bytes& text) { return faceveil::host::printable({text.c_str(), text.size()}); },
+      [](const nb::bytes& text) { return faceveil::printable({text.c_str(), text.size()}); },
       "text"_a);
   bind_engine(module);
   bind_keys(module);

@@ -1,9 +1,8 @@
 // A gallery's settings, and the readers of embeddings, ids and pairs.
 #include "apps/python/bridge.hpp"
 #include "faceveil/evaluation.hpp"
+#include "faceveil/fit.hpp"
 #include "faceveil/setup.hpp"
-#include "host/gallery/fit.hpp"
-#include "host/gallery/plain.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -56,11 +55,11 @@ void check(const GallerySettings& settings, nb::handle table,
   const Rows rows(table, "the rows");
   LongCall().run([&] {
     if (ids) {
-      host::require_enrolment_fit(settings.encoding, host::strangers_of(settings), *rows, *ids);
+      require_enrolment_fit(settings.encoding, strangers_of(settings), *rows, *ids);
     } else {
-      host::require_fit(host::profile_of(settings.encoding), *rows);
+      require_fit(profile_of(settings.encoding), *rows);
     }
-    const host::PlainRows encodable(settings.encoding, *rows);
+    require_encodable(settings.encoding, *rows);
   });
 }
 
@@ -99,12 +98,11 @@ auto read_pairs(const Path& path, nb::handle table) {
   return to_numpy(std::move(values), shape);
 }
 
-// The checks of host/gallery/fit.hpp, for the galleries that are written in Python.
+// The checks of faceveil/fit.hpp, for the galleries that are written in Python.
 void bind_fit(nb::module_& module) {
   module.def(
       "_length_if_random",
-      [](nb::handle sample) { return host::length_if_random(*Rows(sample, "the sample")); },
-      "sample"_a);
+      [](nb::handle sample) { return length_if_random(*Rows(sample, "the sample")); }, "sample"_a);
   module.def(
       "_require_fit",
       [](nb::handle table, const std::vector<float>& centre, const std::vector<float>& quartiles,
@@ -112,21 +110,21 @@ void bind_fit(nb::module_& module) {
         if (!quartiles.empty() && quartiles.size() != 3 * centre.size()) {
           throw UsageError("there must be three quartiles for each value");
         }
-        host::require_fit({centre, quartiles, length}, *Rows(table, "the rows"));
+        require_fit({centre, quartiles, length}, *Rows(table, "the rows"));
       },
       "rows"_a, "centre"_a, "quartiles"_a, "length"_a = nb::none());
   module.def(
       "_require_strangers",
       [](const std::vector<double>& distances, double median, double first_percentile,
          double people, std::string_view whose) {
-        host::require_strangers(host::Strangers::from_percentile(median, first_percentile, people),
-                                distances, whose);
+        require_strangers(Strangers::from_percentile(median, first_percentile, people), distances,
+                          whose);
       },
       "distances"_a, "median"_a, "first_percentile"_a, "people"_a, "whose"_a);
   module.def(
       "_require_few_matches",
       [](std::size_t matches, std::size_t comparisons, std::string_view whose) {
-        host::require_strangers(matches, comparisons, whose);
+        require_strangers(matches, comparisons, whose);
       },
       "matches"_a, "comparisons"_a, "whose"_a);
 }

@@ -1,7 +1,7 @@
 // Recordings in files.
 #include "apps/python/bridge.hpp"
 #include "faceveil/folder.hpp"
-#include "pipeline/advice.hpp"
+#include "faceveil/warnings.hpp"
 
 namespace faceveil::python {
 namespace {

@@ -10,12 +10,12 @@
 namespace faceveil::cli {
 namespace {
 
-struct Wording {
+struct Phrases {
   std::string_view name, clause;
 };
 
-Wording wording(Obstacle obstacle) {
-  constexpr Wording kWordings[] = {{"no_face", "it shows no clear face"},
+Phrases wording(Obstacle obstacle) {
+  constexpr Phrases kWordings[] = {{"no_face", "it shows no clear face"},
                                    {"too_small", "its face is too small"},
                                    {"second_face", "it shows a second face"}};
   return kWordings[static_cast<int>(obstacle)];

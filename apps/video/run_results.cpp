@@ -104,8 +104,8 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
   const VideoSummary& summary = run.summary;
   if (common.json) {
     Json result = to_json(run);
-    result.update({{"backend", name(engine.backend())},
-                   {"hardware", engine.hardware()},
+    result.update({{"backend", name(engine.in_use().backend)},
+                   {"hardware", engine.in_use().hardware},
                    {"threads", engine.threads()}});
     print_json(result);
   } else if (!common.quiet) {
@@ -114,8 +114,8 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
     // The back ends have no part in ML-KEM and AES.
     print("  {:.2f} s, {:.1f} frames/s, {}{} {} ({}, {})\n", run.seconds,
           summary.extent.frames / run.seconds, name(summary.scheme),
-          summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.backend()),
-          engine.hardware(), counted(engine.threads(), "thread"));
+          summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.in_use().backend),
+          engine.in_use().hardware, counted(engine.threads(), "thread"));
     const bool only_sheet = !run.sheet.empty() && run.output.empty();
     if (run.absence.empty() && !only_sheet) {
       print("  {}: {}\n", describe_files(run), human_bytes(summary.bytes));

@@ -19,7 +19,7 @@
 #include "faceveil/error.hpp"
 #include "faceveil/folder.hpp"
 #include "faceveil/person.hpp"
-#include "pipeline/advice.hpp"
+#include "faceveil/warnings.hpp"
 
 namespace faceveil::cli {
 namespace {
@@ -69,7 +69,9 @@ class Runner {
     try {
       run.summary = job_.work(engine_, input, output, monitor.observer());
     } catch (const PersonAbsent& absent) {
-      run = {.input = run.input, .summary = absent.summary(), .absence = absent.what()};
+      run = {.input = run.input,
+             .summary = absent.summary(),
+             .absence = cli::with_flags(absent.what())};
     }
     run.seconds = std::chrono::duration<double>(Clock::now() - start).count();
     return run;
@@ -135,7 +137,7 @@ class Runner {
         }
         return exit_code(entry.input, result.run.summary);
       } catch (const std::exception& error) {
-        result.error = error.what();
+        result.error = cli::with_flags(error.what());
         throw;
       }
     });

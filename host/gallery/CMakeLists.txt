@@ -1,31 +1,35 @@
 # A library of its own, so that only the programs with galleries need SQLite.
 add_library(faceveil_gallery STATIC
-  attempt_file.cpp
-  block_store.cpp
-  block_table.cpp
-  cohort.cpp
-  column_file.cpp
-  connections.cpp
+  ../base/sqlite.cpp
+  calibration/calibration.cpp
+  calibration/cohort.cpp
+  calibration/det_plot.cpp
+  calibration/error_rates.cpp
+  calibration/evaluation.cpp
+  calibration/fit.cpp
+  calibration/setup.cpp
+  calibration/thresholds.cpp
+  decryptor.cpp
   encoding.cpp
-  fit.cpp
-  gallery_file.cpp
-  idface_gallery.cpp
-  local_gallery.cpp
+  file_gallery.cpp
+  hamming/index.cpp
+  idface/block_store.cpp
+  idface/block_table.cpp
+  idface/column_file.cpp
+  idface/index.cpp
+  key_holder.cpp
   plain.cpp
-  questions.cpp
-  removals.cpp
+  ranking.cpp
+  rekey.cpp
   requests.cpp
-  schema.cpp
   settings.cpp
-  setup.cpp
-  sidecar.cpp
-  sqlite.cpp
-  statistics/calibration.cpp
-  statistics/det_plot.cpp
-  statistics/error_rates.cpp
-  statistics/evaluation.cpp
-  statistics/thresholds.cpp
-  store.cpp
+  store/attempt_file.cpp
+  store/connections.cpp
+  store/gallery_file.cpp
+  store/removals.cpp
+  store/schema.cpp
+  store/sidecar.cpp
+  store/store.cpp
   tables/csv_cell.cpp
   tables/embeddings.cpp
   tables/header_likeness.cpp

@@ -10,8 +10,8 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/templates.hpp"
+#include "host/gallery/idface/budget.hpp"
 #include "host/gallery/plain.hpp"
-#include "host/idface/budget.hpp"
 
 namespace faceveil {
 namespace {
@@ -23,7 +23,7 @@ std::size_t largest(std::size_t wanted, const std::function<bool(std::size_t)>& 
 }
 
 void check_weights(std::size_t dim, std::size_t alpha, std::size_t beta) {
-  for (const auto& [flag, weight] : {std::pair("--alpha", alpha), std::pair("--beta", beta)}) {
+  for (const auto& [flag, weight] : {std::pair("`alpha`", alpha), std::pair("`beta`", beta)}) {
     if (weight >= 1 && weight <= dim) continue;
     throw UsageError(fmt::format("{} must be from 1 to {}, the number of values", flag, dim));
   }
@@ -106,7 +106,7 @@ Encoding Encoding::ternary(std::vector<float> centre, std::optional<std::size_t>
 
 Encoding Encoding::for_probes(std::optional<std::size_t> beta) const {
   if (kind_ != EncodingKind::Ternary) {
-    if (beta) throw UsageError("--beta is for idface galleries");
+    if (beta) throw UsageError("`beta` is for idface galleries");
     return *this;
   }
   Encoding probes = *this;

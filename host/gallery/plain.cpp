@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "faceveil/error.hpp"
-#include "host/idface/ternary.hpp"
+#include "host/gallery/idface/ternary.hpp"
 
 namespace faceveil::host {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "faceveil/embeddings.hpp"
 #include "faceveil/encoding.hpp"
-#include "kernels/secret.hpp"
+#include "kernels/common/secret.hpp"
 
 namespace faceveil::host {
 

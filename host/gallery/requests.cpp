@@ -13,7 +13,7 @@ void require_key(const std::filesystem::path& path, const GallerySettings& setti
 }
 
 void ask_for_key(std::string_view doing) {
-  throw UsageError(fmt::format("{} needs the secret key: give -i NAME.key", doing));
+  throw UsageError(fmt::format("{} needs the secret key: give `key`", doing));
 }
 
 std::vector<std::string> ids_for(const Embeddings& rows, std::span<const std::string> ids,
@@ -39,13 +39,13 @@ std::optional<std::int32_t> threshold_of(const MatchOptions& options,
   if (options.scores) return std::nullopt;
   if (options.beta) {
     throw UsageError(fmt::format(
-        "the gallery has no threshold for --beta {}, since only a calibration gives one for every "
-        "beta: give --threshold, or see the scores with --scores",
+        "the gallery has no threshold for `beta` {}, since only a calibration gives one for every "
+        "beta: give `threshold`, or see the scores with `scores`",
         *options.beta));
   }
   throw UsageError(
-      "the gallery has no threshold, so nothing can be decided: give --threshold, store one with "
-      "'faceveil-match thresholds', or see the scores with --scores");
+      "the gallery has no threshold, so nothing can be decided: give `threshold`, store one with "
+      "'faceveil-match thresholds', or see the scores with `scores`");
 }
 
 void unknown_claim(const Embeddings& probes, std::size_t row, std::string_view id) {

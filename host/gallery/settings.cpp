@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "faceveil/gallery.hpp"
-#include "host/gallery/schema.hpp"
-#include "kernels/idface.hpp"
+#include "host/gallery/store/schema.hpp"
+#include "kernels/idface/params.hpp"
 
 namespace faceveil {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/key_file.hpp"
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 #include "host/keys/key_text.hpp"
 
 namespace faceveil::host {

@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernels/secret.hpp"
+#include "kernels/common/secret.hpp"
 
 namespace faceveil::host {
 

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "faceveil/error.hpp"
-#include "host/keys/gcm.hpp"
+#include "host/base/gcm.hpp"
 
 namespace faceveil {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "faceveil/passphrase.hpp"
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 
 namespace faceveil::host {
 

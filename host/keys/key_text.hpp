@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "faceveil/passphrase.hpp"
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 
 namespace faceveil::host {
 

@@ -1,13 +1,12 @@
 #include "host/keys/keys.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "faceveil/error.hpp"
-#include "host/kem/xwing.hpp"
 #include "host/keys/key_file.hpp"
 #include "host/keys/key_text.hpp"
 #include "host/keys/newhope_keys.hpp"
+#include "host/keys/xwing.hpp"
 
 namespace faceveil {
 namespace host {
@@ -39,8 +38,7 @@ std::vector<PublicKey> distinct_recipients(std::span<const PublicKey> recipients
   }
   if (distinct.size() > 1 && is_newhope(scheme)) {
     throw UsageError(fmt::format(
-        "a {} recording has one recipient; for several, all need keys from `faceveil keygen "
-        "--scheme mlkem768`",
+        "a {} recording has one recipient; for several, all need keys made with `scheme` mlkem768",
         name(scheme)));
   }
   return distinct;
@@ -53,21 +51,8 @@ namespace {
 using host::Bytes;
 using host::KeyKind;
 
-constexpr std::size_t kSeedBytes = 32;
-
-// The paper's sets have no Scheme, so no key file can name one.
-Scheme scheme_of(const host::KeyText& key) {
-  for (const Scheme scheme : kSchemes) {
-    if (name(scheme) == key.scheme) return scheme;
-  }
-  throw Error("the key is for a scheme that recordings do not use, or from a later faceveil");
-}
-
 std::shared_ptr<const PublicKey::Impl> make_public(Scheme scheme, Bytes payload) {
-  PublicKey::Impl key = {.scheme = scheme,
-                         .payload = {payload.begin(), payload.end()},
-                         .digest = host::hash<host::Digest>(
-                             {host::kPublicKeyDomain, host::name_field(scheme), payload})};
+  PublicKey::Impl key = {{host::KeyUse::Video, name(scheme), payload}, scheme};
   if (host::is_newhope(scheme)) {
     key.key = host::read_newhope_public(scheme, payload);
   } else {
@@ -88,7 +73,7 @@ void check_recipients(std::span<const PublicKey> recipients) {
 
 PublicKey PublicKey::parse(std::string_view text) {
   const host::KeyText key = host::read_key_text(text, KeyKind::Public, host::KeyUse::Video);
-  return PublicKey(make_public(scheme_of(key), key.payload));
+  return PublicKey(make_public(host::scheme_of(key, kSchemes, "recordings"), key.payload));
 }
 
 PublicKey PublicKey::load(const std::filesystem::path& path) {
@@ -97,45 +82,31 @@ PublicKey PublicKey::load(const std::filesystem::path& path) {
 
 Scheme PublicKey::scheme() const { return impl_->scheme; }
 
-std::string PublicKey::fingerprint() const {
-  return fmt::format("{:02x}", fmt::join(Bytes(impl_->digest).first(8), ""));
-}
+std::string PublicKey::fingerprint() const { return impl_->fingerprint(); }
 
-std::string PublicKey::text() const {
-  const auto text = host::write_key_text(
-      {KeyKind::Public,
-       std::string(name(scheme())),
-       {impl_->payload.begin(), impl_->payload.end()}},
-      fmt::format("Key {}. This file can only hide faces, and may be shared.", fingerprint()));
-  return {text.begin(), text.end()};
-}
+std::string PublicKey::text() const { return impl_->text(); }
 
 SecretKey::SecretKey(Scheme scheme, std::span<const std::uint8_t> seed) {
-  const auto adopt = [&](kernels::Key key, Bytes public_bytes) {
+  const auto adopt = [&](kernels::newhope::Key key, Bytes public_bytes) {
     impl_ = std::make_shared<const Impl>(
         Impl{.seed = {seed.begin(), seed.end()},
              .key = std::move(key),
              .public_key = PublicKey(make_public(scheme, public_bytes))});
   };
   if (scheme == Scheme::MlKem768) {
-    adopt({}, host::xwing::SecretKey(seed.first<kSeedBytes>()).public_key());
+    adopt({}, host::xwing::SecretKey(seed.first<host::kKeySeedBytes>()).public_key());
   } else {
     host::NewHopePair pair = host::derive_newhope_pair(scheme, seed);
     adopt(std::move(pair.key), pair.public_bytes);
   }
 }
 
-SecretKey SecretKey::generate(Scheme scheme) {
-  kernels::SecretBytes<kSeedBytes> seed{};
-  host::fill_random(seed);
-  return {scheme, seed};
-}
+SecretKey SecretKey::generate(Scheme scheme) { return {scheme, host::fresh_seed()}; }
 
 SecretKey SecretKey::parse(std::string_view text, const PassphraseSource& passphrase) {
   const host::KeyText key =
       host::read_key_text(text, KeyKind::Secret, host::KeyUse::Video, passphrase);
-  if (key.payload.size() != kSeedBytes) throw Error("the key has the wrong length for its scheme");
-  return {scheme_of(key), key.payload};
+  return {host::scheme_of(key, kSchemes, "recordings"), key.payload};
 }
 
 SecretKey SecretKey::load(const std::filesystem::path& path, const PassphraseSource& passphrase) {
@@ -147,12 +118,7 @@ const PublicKey& SecretKey::public_key() const { return impl_->public_key; }
 void SecretKey::save(const std::filesystem::path& secret_path,
                      const std::filesystem::path& public_path,
                      const std::optional<Passphrase>& passphrase) const {
-  const auto text = host::write_key_text(
-      {KeyKind::Secret, std::string(name(public_key().scheme())), impl_->seed},
-      fmt::format("Key {}. Whoever has this file{} can restore the faces: keep it private.",
-                  public_key().fingerprint(), passphrase ? " and its passphrase" : ""),
-      passphrase);
-  host::write_key_files(secret_path, text, public_path, public_key().text());
+  public_key().impl().save(impl_->seed, secret_path, public_path, passphrase);
 }
 
 }  // namespace faceveil

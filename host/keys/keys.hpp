@@ -4,21 +4,19 @@
 #include <optional>
 
 #include "faceveil/keys.hpp"
-#include "host/keys/hashing.hpp"
-#include "kernels/newhope.hpp"
+#include "host/keys/key_core.hpp"
+#include "kernels/newhope/params.hpp"
 
 namespace faceveil {
 
-struct PublicKey::Impl {
+struct PublicKey::Impl : host::PublicKeyCore {
   Scheme scheme;
-  std::vector<std::uint8_t> payload;  // as in its file
-  host::Digest digest;                // of the scheme's name and the payload
-  kernels::Key key;                   // NewHope's only; without s
+  kernels::newhope::Key key;  // NewHope's only; without s
 };
 
 struct SecretKey::Impl {
-  kernels::SecretVector<std::uint8_t> seed;
-  kernels::Key key;  // NewHope's only
+  host::KeySeed seed;
+  kernels::newhope::Key key;  // NewHope's only
   PublicKey public_key;
 };
 
@@ -35,8 +33,8 @@ inline bool is_newhope(Scheme scheme) {
   return scheme == Scheme::NewHope1024 || scheme == Scheme::NewHope2048;
 }
 // Both throw UsageError for any other scheme.
-kernels::Set set_of(Scheme scheme);
-inline kernels::Params params(Scheme scheme) { return kernels::params(set_of(scheme)); }
+kernels::newhope::Set set_of(Scheme scheme);
+inline kernels::newhope::Params params(Scheme scheme) { return params(set_of(scheme)); }
 
 }  // namespace host
 }  // namespace faceveil

@@ -8,13 +8,13 @@
 namespace faceveil::host {
 
 struct NewHopePair {
-  kernels::Key key;
+  kernels::newhope::Key key;
   std::vector<std::uint8_t> public_bytes;  // the seed of a, and b packed
 };
 
 NewHopePair derive_newhope_pair(Scheme scheme, Bytes seed);
 
 // Throws Error unless these are the bytes of a public key.
-kernels::Key read_newhope_public(Scheme scheme, Bytes public_bytes);
+kernels::newhope::Key read_newhope_public(Scheme scheme, Bytes public_bytes);
 
 }  // namespace faceveil::host

@@ -8,7 +8,7 @@ target_sources(faceveil_core PRIVATE
   pem.cpp
   respond.cpp
   search.cpp
-  self_test.cpp)
+  device_search.cpp)
 
 # The authority shares the galleries' use of SQLite, and their rules for names.
 add_library(faceveil_authority STATIC authority.cpp registry.cpp)

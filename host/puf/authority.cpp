@@ -22,7 +22,7 @@ using host::Transaction;
 using puf::Seconds;
 using puf::Time;
 
-static_assert(kMaxCellErrors == kernels::kMaxFlips);
+static_assert(kMaxCellErrors == kernels::seed_search::kMaxFlips);
 
 std::string utc_text(Time time) {
   const std::time_t seconds = time.time_since_epoch().count();
@@ -166,7 +166,7 @@ Authority::Certification Authority::certify(Engine& engine, const std::filesyste
   const puf::CellBits enrolled = handshake.read(device.image);
 
   const puf::Searcher searcher(engine);
-  const std::uint64_t all = kernels::candidates_within(options.max_errors);
+  const std::uint64_t all = kernels::seed_search::candidates_within(options.max_errors);
   const Steady::time_point start = Steady::now();
   puf::SearchLimits limits = {start + std::chrono::ceil<Steady::duration>(options.time_limit)};
   if (options.progress) limits.progress = [&](std::uint64_t done) { options.progress(done, all); };
@@ -180,13 +180,13 @@ Authority::Certification Authority::certify(Engine& engine, const std::filesyste
         fmt::format("{}: the time limit of {:g} s ended the search after {} of {} candidates; {}",
                     file, options.time_limit.count(), result.tried, all,
                     expired ? "its challenge has expired meanwhile, so issue a new one, and raise "
-                              "--time-limit for that"
-                            : "raise --time-limit, or issue a new challenge"));
+                              "`time_limit` for that"
+                            : "raise `time_limit`, or issue a new challenge"));
   }
   if (!result.found) {
     throw Refused(
         fmt::format("{}: no seed within {} wrong cells of {:?} gives its key: it is from another "
-                    "chip, altered, or too noisy; issue a new challenge, or raise --max-errors",
+                    "chip, altered, or too noisy; issue a new challenge, or raise `max_errors`",
                     file, options.max_errors, device.name));
   }
   if (!handshake.confirm(enrolled, *result.found, response.public_key)) {
@@ -197,7 +197,7 @@ Authority::Certification Authority::certify(Engine& engine, const std::filesyste
   Transaction transaction = registry.begin(Access::Write);
   impl_->refuse_replay(response, file);
   impl_->unrevoked(device.number, file);
-  registry.add_key(device.number, response, kernels::Flips::of(*result.found).count(),
+  registry.add_key(device.number, response, kernels::seed_search::Flips::of(*result.found).count(),
                    impl_->now());
   CertifiedKey key = registry.key_for_challenge(response.challenge.nonce).value();
   transaction.commit();

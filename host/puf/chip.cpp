@@ -115,7 +115,7 @@ double expected_errors(std::span<const Readout> readouts, Bytes ones, const Chip
           return is_below(ones[cell] ^ all_but_one, 1) & (bit_of(readout.bytes, cell) ^ value);
         });
       }
-      estimate += kernels::kSeedCells / 2.0 * flipped / (stable + flipped);
+      estimate += kernels::seed_search::kSeedCells / 2.0 * flipped / (stable + flipped);
     }
   }
   const auto middle = estimates.begin() + std::ssize(estimates) / 2;
@@ -206,7 +206,7 @@ bool Chip::Impl::matches(Bytes pool, Bytes enrolled_image) const {
   const std::size_t unequal = public_sum(0, cells, 1, [&](std::size_t cell) {
     return used(cell) & (bit_of(image, cell) ^ bit_of(enrolled_image, cell));
   });
-  return compared >= kernels::kSeedCells && 4 * unequal < compared;
+  return compared >= kernels::seed_search::kSeedCells && 4 * unequal < compared;
 }
 
 Chip::Chip(std::span<const std::filesystem::path> paths) : impl_(std::make_unique<Impl>()) {

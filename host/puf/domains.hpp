@@ -1,7 +1,7 @@
 // The labels of the hashes behind device keys.
 #pragma once
 
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 
 namespace faceveil::host::puf {
 

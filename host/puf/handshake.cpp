@@ -5,7 +5,7 @@
 
 namespace faceveil::host::puf {
 
-using kernels::kSeedCells;
+using kernels::seed_search::kSeedCells;
 
 Handshake::Handshake(Bytes pool, const Challenge& challenge, const Nonce& device_nonce)
     : scheme_(challenge.scheme) {
@@ -49,7 +49,7 @@ SecretSearch Handshake::search(const CellBits& enrolled, Bytes public_key) const
 }
 
 bool Handshake::confirm(const CellBits& enrolled, std::uint64_t candidate, Bytes public_key) const {
-  const CellBits bits = flipped(enrolled, kernels::Flips::of(candidate));
+  const CellBits bits = flipped(enrolled, kernels::seed_search::Flips::of(candidate));
   return std::ranges::equal(key_pair(bits).public_key, public_key);
 }
 

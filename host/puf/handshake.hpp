@@ -7,7 +7,7 @@
 namespace faceveil::host::puf {
 
 // Bit i is the state of the handshake's cell i.
-using CellBits = kernels::SecretBytes<kernels::kSeedCells / 8>;
+using CellBits = kernels::SecretBytes<kernels::seed_search::kSeedCells / 8>;
 
 class Handshake {
  public:
@@ -28,11 +28,11 @@ class Handshake {
 
  private:
   DeviceScheme scheme_;
-  std::array<std::uint64_t, kernels::SeedSearch::kPrefixWords> prefix_{};
+  std::array<std::uint64_t, kernels::seed_search::SeedSearch::kPrefixWords> prefix_{};
   std::vector<std::uint32_t> cells_;
 };
 
-inline CellBits flipped(CellBits bits, const kernels::Flips& flips) {
+inline CellBits flipped(CellBits bits, const kernels::seed_search::Flips& flips) {
   for (std::size_t i = 0; i < bits.size(); ++i) bits[i] ^= bytes_of(flips)[i];
   return bits;
 }

@@ -1,10 +1,10 @@
 #include "host/puf/key_pairs.hpp"
 
-#include "host/kem/mlkem.hpp"
+#include "host/keys/mlkem.hpp"
 #include "host/puf/domains.hpp"
-#include "kernels/primitives.hpp"
-#include "kernels/reference/mldsa.hpp"
-#include "kernels/reference/saber.hpp"
+#include "kernels/common/primitives.hpp"
+#include "kernels/mlwe/reference_mldsa.hpp"
+#include "kernels/mlwe/reference_saber.hpp"
 
 namespace faceveil {
 
@@ -16,8 +16,8 @@ std::string_view name(DeviceScheme scheme) {
 namespace host::puf {
 namespace {
 
-namespace mldsa = kernels::reference::mldsa;
-using kernels::ModuleSet;
+namespace mldsa = kernels::mlwe::reference::mldsa;
+using kernels::mlwe::ModuleSet;
 
 void append(SecretString& text, std::initializer_list<Bytes> parts) {
   for (const Bytes part : parts) text.insert(text.end(), part.begin(), part.end());
@@ -46,17 +46,17 @@ KeyPair generate_key_pair(DeviceScheme scheme, const SecretDigest& seed) {
     return pair;
   }
   pair.private_key.resize(params(ModuleSet::LightSaber).secret_key_bytes());
-  kernels::reference::saber::generate_key(ModuleSet::LightSaber, seed,
-                                          hash<SecretDigest>({kSaberSecretDomain, seed}),
-                                          pair.public_key, pair.private_key);
+  kernels::mlwe::reference::saber::generate_key(ModuleSet::LightSaber, seed,
+                                                hash<SecretDigest>({kSaberSecretDomain, seed}),
+                                                pair.public_key, pair.private_key);
   Digest public_hash{};
   kernels::sha3_256({pair.public_key}, public_hash);
   append(pair.private_key, {pair.public_key, public_hash, z});
   return pair;
 }
 
-void aim(kernels::SeedSearch& search, DeviceScheme scheme, Bytes public_key) {
-  kernels::reference::require_size(public_key, public_key_bytes(scheme));
+void aim(kernels::seed_search::SeedSearch& search, DeviceScheme scheme, Bytes public_key) {
+  kernels::mlwe::reference::require_size(public_key, public_key_bytes(scheme));
   Bytes target = public_key.last(sizeof search.target);
   switch (scheme) {
     case DeviceScheme::MlDsa44:  // SHAKE256(seed, k, l)
@@ -65,8 +65,8 @@ void aim(kernels::SeedSearch& search, DeviceScheme scheme, Bytes public_key) {
       target = public_key.first(sizeof search.target);
       break;
     case DeviceScheme::MlKem768:  // SHA3-512(seed, k)
-      search.suffix = params(ModuleSet::Kyber768).rank | kernels::kSha3PadStart << 8;
-      search.rate_words = kernels::kSha3x512RateWords;
+      search.suffix = params(ModuleSet::Kyber768).rank | kernels::seed_search::kSha3PadStart << 8;
+      search.rate_words = kernels::seed_search::kSha3x512RateWords;
       break;
     case DeviceScheme::LightSaber:  // SHAKE128(seed)
       search.suffix = kernels::kShakePadStart;

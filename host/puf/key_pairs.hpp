@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "faceveil/device_keys.hpp"
-#include "host/keys/hashing.hpp"
-#include "kernels/seed_search.hpp"
+#include "host/base/hashing.hpp"
+#include "kernels/seed_search/candidates.hpp"
 
 namespace faceveil::host::puf {
 
@@ -23,6 +23,6 @@ KeyPair generate_key_pair(DeviceScheme scheme, const SecretDigest& seed);
 std::size_t public_key_bytes(DeviceScheme scheme);
 
 // Sets the second hash of a search, and its target.
-void aim(kernels::SeedSearch& search, DeviceScheme scheme, Bytes public_key);
+void aim(kernels::seed_search::SeedSearch& search, DeviceScheme scheme, Bytes public_key);
 
 }  // namespace faceveil::host::puf

@@ -6,7 +6,7 @@
 #include <openssl/pem.h>
 
 #include "faceveil/error.hpp"
-#include "host/files/sha256.hpp"
+#include "host/base/sha256.hpp"
 
 namespace faceveil::host::puf {
 namespace {

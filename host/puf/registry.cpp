@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "faceveil/error.hpp"
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 #include "host/puf/domains.hpp"
 #include "host/puf/pem.hpp"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "faceveil/authority.hpp"
-#include "host/gallery/sqlite.hpp"
+#include "host/base/sqlite.hpp"
 #include "host/puf/messages.hpp"
 
 namespace faceveil::host::puf {

@@ -1,7 +1,7 @@
 // Choosing at random among secret cells, with no branch or index that depends on them.
 #pragma once
 
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 
 namespace faceveil::host::puf {
 

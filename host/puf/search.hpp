@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "faceveil/engine.hpp"
-#include "kernels/secret.hpp"
-#include "kernels/seed_search.hpp"
+#include "host/puf/device_search.hpp"
+#include "kernels/common/secret.hpp"
+#include "kernels/seed_search/candidates.hpp"
 
 namespace faceveil::host::puf {
 
-using SecretSearch = kernels::Wiped<kernels::SeedSearch>;
+using SecretSearch = kernels::Wiped<kernels::seed_search::SeedSearch>;
 
 // Candidates, by their numbers.
 struct Range {
@@ -24,7 +25,8 @@ struct Range {
 // Every candidate with at most so many flips, fewest first. Each distance starts at a random place
 // and wraps round, or the time of a search would tell which cells flipped; and since cells flip
 // far more often one way than the other, what they hold.
-std::vector<Range> by_growing_distance(int most_flips, int cells = kernels::kSeedCells);
+std::vector<Range> by_growing_distance(int most_flips,
+                                       int cells = kernels::seed_search::kSeedCells);
 
 struct SearchLimits {
   std::optional<std::chrono::steady_clock::time_point> deadline;
@@ -39,16 +41,16 @@ struct SearchResult {
 
 class Searcher {
  public:
-  // Tests each GPU against the reference.
   explicit Searcher(Engine& engine);
 
   // Takes the ranges in order, until a hit or the deadline. If a GPU fails the CPU goes on from
   // there, unless CUDA was asked for.
-  SearchResult run(const kernels::SeedSearch& search, std::span<const Range> ranges,
+  SearchResult run(const kernels::seed_search::SeedSearch& search, std::span<const Range> ranges,
                    const SearchLimits& limits = {}) const;
 
  private:
   Engine::Impl& engine_;
+  Offload<DeviceSearch> on_gpus_;
 };
 
 }  // namespace faceveil::host::puf

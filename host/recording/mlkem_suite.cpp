@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "host/kem/xwing.hpp"
-#include "host/keys/gcm.hpp"
+#include "host/base/gcm.hpp"
+#include "host/keys/xwing.hpp"
 #include "host/recording/layout.hpp"
 
 namespace faceveil::host {
@@ -21,7 +21,7 @@ class GcmJob final : public FaceJob {
       const auto plain = faces_.layout.plain_record(faces_.plain, i);
       const auto sealed =
           faces_.sealed.subspan(faces_.layout.sealed_offset(i), plain.size() + kTagBytes);
-      if (faces_.work == Work::Encrypt) {
+      if (faces_.direction == Direction::Encrypt) {
         gcm_seal(faces_.keys[i], plain, sealed);
       } else {
         mismatches_[i] = gcm_open(faces_.keys[i], sealed, plain) ? 0 : 1;
@@ -98,7 +98,7 @@ class MlKemSuite final : public Suite {
   }
 
   std::unique_ptr<const FaceCipher> load(Engine& /*engine*/,
-                                         const kernels::Key& /*key*/) const override {
+                                         const kernels::newhope::Key& /*key*/) const override {
     return std::make_unique<GcmCipher>();
   }
 

@@ -1,55 +1,58 @@
 // The NewHope schemes: the header and every group of a face are lattice ciphertexts. Their noise
-// comes from the message, so that whoever decrypts can encrypt again and compare.
+// comes from the message, so that whoever decrypts can encrypt again and compare: the
+// Fujisaki-Okamoto transform.
 #include <cstring>
 
-#include "host/engine/cipher.hpp"
+#include "host/recording/group_cipher.hpp"
 #include "host/recording/layout.hpp"
-#include "kernels/reference/newhope.hpp"
+#include "kernels/newhope/reference.hpp"
 
 namespace faceveil::host {
 namespace {
 
 // One run for each record, under the record's own key.
-Batch batch_of(const Faces& faces) {
-  kernels::SecretVector<kernels::Run> runs(faces.keys.size());
+GroupBatch batch_of(const Faces& faces) {
+  kernels::SecretVector<kernels::newhope::GroupRange> runs(faces.keys.size());
   for (std::size_t i = 0; i < runs.size(); ++i) {
-    static_assert(sizeof kernels::Run::prefix == sizeof kGroupDomain + sizeof(SecretDigest));
+    static_assert(sizeof kernels::newhope::GroupRange::prefix ==
+                  sizeof kGroupDomain + sizeof(SecretDigest));
     std::memcpy(runs[i].prefix, kGroupDomain.data(), sizeof kGroupDomain);
     std::memcpy(runs[i].prefix + kGroupDomain.size() / 8, faces.keys[i].data(),
                 sizeof(SecretDigest));
     runs[i].start = faces.layout.first_group(i);
     runs[i].groups = faces.layout.first_group(i + 1) - faces.layout.first_group(i);
   }
-  return {faces.work, std::move(runs), faces.plain.data(), faces.sealed.data()};
+  return {faces.direction, std::move(runs), faces.plain.data(), faces.sealed.data()};
 }
 
-class GroupJob final : public FaceJob {
+class NewHopeJob final : public FaceJob {
  public:
-  GroupJob(std::shared_ptr<const Cipher> cipher, const Faces& faces)
+  NewHopeJob(std::shared_ptr<const GroupCipher> cipher, const Faces& faces)
       : job_(std::move(cipher), batch_of(faces)) {}
 
   void wait() override { job_.wait(); }
   std::uint32_t mismatch(std::size_t record) const override { return job_.mismatch(record); }
 
  private:
-  Job job_;
+  GroupJob job_;
 };
 
-class GroupCipher final : public FaceCipher {
+class NewHopeCipher final : public FaceCipher {
  public:
-  GroupCipher(Engine& engine, const kernels::Key& key) : cipher_(Cipher::load(engine, key)) {}
+  NewHopeCipher(Engine& engine, const kernels::newhope::Key& key)
+      : cipher_(std::make_shared<GroupCipher>(engine, key)) {}
 
   std::unique_ptr<FaceJob> submit(Faces faces) const override {
-    return std::make_unique<GroupJob>(cipher_, faces);
+    return std::make_unique<NewHopeJob>(cipher_, faces);
   }
 
  private:
-  std::shared_ptr<const Cipher> cipher_;
+  std::shared_ptr<const GroupCipher> cipher_;
 };
 
 void seal_seed(const PublicKey& recipient, Bytes seed, std::span<std::uint8_t> header) {
   const auto coin = hash<SecretDigest>({kHeaderDomain, recipient.impl().digest, seed});
-  kernels::reference::encrypt_group(recipient.impl().key, seed, coin, header);
+  kernels::newhope::reference::encrypt_group(recipient.impl().key, seed, coin, header);
 }
 
 SecretDigest key_from_seed(const PublicKey& recipient, Bytes seed) {
@@ -58,7 +61,7 @@ SecretDigest key_from_seed(const PublicKey& recipient, Bytes seed) {
 
 class NewHopeSuite final : public Suite {
  public:
-  explicit NewHopeSuite(const kernels::Params& set)
+  explicit NewHopeSuite(const kernels::newhope::Params& set)
       : Suite({.group = set.group_bytes(),
                .sealed_group = set.sealed_bytes(),
                .per_recipient = set.sealed_bytes()}),
@@ -74,14 +77,15 @@ class NewHopeSuite final : public Suite {
 
   std::optional<SecretDigest> open_key(const SecretKey& key, Bytes header) const override {
     kernels::SecretVector<std::uint8_t> seed(set_.group_bytes()), again(set_.sealed_bytes());
-    kernels::reference::decrypt_group(key.impl().key, header, seed);
+    kernels::newhope::reference::decrypt_group(key.impl().key, header, seed);
     seal_seed(key.public_key(), seed, again);
     if (!same(again, header)) return std::nullopt;
     return key_from_seed(key.public_key(), seed);
   }
 
-  std::unique_ptr<const FaceCipher> load(Engine& engine, const kernels::Key& key) const override {
-    return std::make_unique<GroupCipher>(engine, key);
+  std::unique_ptr<const FaceCipher> load(Engine& engine,
+                                         const kernels::newhope::Key& key) const override {
+    return std::make_unique<NewHopeCipher>(engine, key);
   }
 
   // Only c2 will do: c1's 14-bit values stop at q, so its bytes are not uniform. Each group gives
@@ -95,7 +99,7 @@ class NewHopeSuite final : public Suite {
   }
 
  private:
-  kernels::Params set_;
+  kernels::newhope::Params set_;
 };
 
 }  // namespace

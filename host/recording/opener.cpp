@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "faceveil/error.hpp"
-#include "host/engine/engine.hpp"
 #include "host/recording/plain_frame.hpp"
 #include "host/recording/secret.hpp"
 #include "host/recording/sequence.hpp"
+#include "host/runtime/engine.hpp"
 
 namespace faceveil {
 
@@ -85,10 +85,10 @@ std::optional<OpeningFrame> Opener::open(std::span<const std::uint8_t> packet) {
 
   auto opening = std::make_unique<OpeningFrame::Impl>(
       std::make_unique<PlainFrame::Impl>(impl_->engine, info.scheme, std::move(info.frame)),
-      impl_->engine.impl().public_pool().take(parts.sealed.size()));
+      impl_->engine.impl().scheduler.pool(host::Contents::Public).take(parts.sealed.size()));
   std::ranges::copy(parts.sealed, opening->sealed.data());
   const PlainFrame::Impl& plain = *opening->plain;
-  opening->job = impl_->cipher->submit({.work = host::Work::Decrypt,
+  opening->job = impl_->cipher->submit({.direction = host::Direction::Decrypt,
                                         .keys = impl_->secret->record_keys(plain.info),
                                         .layout = plain.layout,
                                         .plain = plain.groups.span(),

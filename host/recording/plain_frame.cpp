@@ -1,13 +1,13 @@
 #include "host/recording/plain_frame.hpp"
 
-#include "host/engine/engine.hpp"
+#include "host/runtime/engine.hpp"
 
 namespace faceveil {
 
 PlainFrame::Impl::Impl(Engine& engine, Scheme scheme, FrameInfo frame)
     : info(std::move(frame)),
       layout(scheme, info),
-      groups(engine.impl().secret_pool().take(layout.plain_bytes())) {}
+      groups(engine.impl().scheduler.pool(host::Contents::Secret).take(layout.plain_bytes())) {}
 
 std::span<std::uint8_t> PlainFrame::Impl::plane(std::size_t record, std::size_t plane) const {
   const std::size_t bytes = info.records.at(record).plane_bytes.at(plane);

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "faceveil/recording.hpp"
-#include "host/engine/buffer.hpp"
 #include "host/recording/layout.hpp"
+#include "host/runtime/buffer.hpp"
 
 namespace faceveil {
 

@@ -1,9 +1,9 @@
 #include <atomic>
 
 #include "faceveil/error.hpp"
-#include "host/engine/engine.hpp"
 #include "host/recording/plain_frame.hpp"
 #include "host/recording/secret.hpp"
+#include "host/runtime/engine.hpp"
 
 namespace faceveil {
 
@@ -56,10 +56,11 @@ SealedFrame Sealer::seal(PlainFrame frame) {
 
   // The ciphertext is written in place, and starts on a cache line.
   const std::size_t lead = -plain.layout.clear_bytes() % 64;
-  sealed->memory =
-      impl_->engine.impl().public_pool().take(lead + plain.layout.packet_bytes(impl_->recipients));
+  sealed->memory = impl_->engine.impl()
+                       .scheduler.pool(host::Contents::Public)
+                       .take(lead + plain.layout.packet_bytes(impl_->recipients));
   sealed->room = sealed->memory.span().subspan(lead);
-  sealed->job = impl_->cipher->submit({.work = host::Work::Encrypt,
+  sealed->job = impl_->cipher->submit({.direction = host::Direction::Encrypt,
                                        .keys = impl_->secret.record_keys(plain.info),
                                        .layout = plain.layout,
                                        .plain = plain.groups.span(),

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "faceveil/engine.hpp"
-#include "host/engine/batch.hpp"
 #include "host/keys/keys.hpp"
+#include "host/recording/group_batch.hpp"
 
 namespace faceveil::host {
 
@@ -30,7 +30,7 @@ struct Sizes {
 
 // The faces of one frame. `plain` is read and `sealed` written, or the other way round.
 struct Faces {
-  Work work;
+  Direction direction;
   std::vector<SecretDigest> keys;  // one for each record
   const Layout& layout;
   std::span<std::uint8_t> plain, sealed;
@@ -72,7 +72,8 @@ class Suite {
   virtual std::optional<SecretDigest> open_key(const SecretKey& key, Bytes header) const = 0;
 
   // `key` is the `key` of a PublicKey::Impl, to seal; or of a SecretKey::Impl, to open.
-  virtual std::unique_ptr<const FaceCipher> load(Engine& engine, const kernels::Key& key) const = 0;
+  virtual std::unique_ptr<const FaceCipher> load(Engine& engine,
+                                                 const kernels::newhope::Key& key) const = 0;
 
   // Fills `image` with uniform bytes of a plane's ciphertext, with which `sealed` starts.
   virtual void cipher_image(Bytes sealed, std::span<std::uint8_t> image) const = 0;

@@ -1,29 +1,36 @@
 find_program(PROTOC protoc REQUIRED)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
 
-# The messages are generated while configuring, so that clang-tidy needs no build.
+# The messages and stubs are generated while configuring, so that clang-tidy needs no build.
 set(generated ${PROJECT_BINARY_DIR}/generated)
-set(protos health.proto matching.proto)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${protos} ${PROTOC})
+set(health_options services_namespace=faceveil:)
 file(MAKE_DIRECTORY ${generated}/new)
-execute_process(COMMAND ${PROTOC} --cpp_out=${generated}/new ${protos}
-                WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
-foreach(file health.pb.cc health.pb.h matching.pb.cc matching.pb.h)
-  file(COPY_FILE ${generated}/new/${file} ${generated}/${file} ONLY_IF_DIFFERENT)
+foreach(proto health matching)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${proto}.proto ${PROTOC})
+  execute_process(COMMAND ${PROTOC} --plugin=protoc-gen-grpc=${GRPC_CPP_PLUGIN} ${proto}.proto
+                          --cpp_out=${generated}/new --grpc_out=${${proto}_options}${generated}/new
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+  foreach(file ${proto}.pb.cc ${proto}.pb.h ${proto}.grpc.pb.cc ${proto}.grpc.pb.h)
+    file(COPY_FILE ${generated}/new/${file} ${generated}/${file} ONLY_IF_DIFFERENT)
+  endforeach()
+  list(APPEND stubs ${generated}/${proto}.pb.cc ${generated}/${proto}.grpc.pb.cc)
 endforeach()
 
 add_library(faceveil_service STATIC
+  address.cpp
   attempt_limiter.cpp
   batcher.cpp
   certificates.cpp
+  connection_fault.cpp
   endorsement.cpp
   envelope.cpp
   event_log.cpp
   gallery_calls.cpp
   gallery_server.cpp
-  gate.cpp
+  call_authorizer.cpp
   health_watch.cpp
   identity.cpp
-  judge.cpp
+  threshold_decryptor.cpp
   key_client.cpp
   key_server.cpp
   listener.cpp
@@ -31,25 +38,22 @@ add_library(faceveil_service STATIC
   remote_gallery.cpp
   remote_rekey.cpp
   rpc.cpp
-  served_blocks.cpp
-  served_templates.cpp
-  ${generated}/health.pb.cc
-  ${generated}/matching.pb.cc)
+  served_gallery.cpp
+  ${stubs})
 add_library(faceveil::service ALIAS faceveil_service)
 # The time goes to the kernels, TLS and SQLite; this code only takes long to optimise.
 target_compile_options(faceveil_service PRIVATE -O1)
-set_source_files_properties(${generated}/health.pb.cc ${generated}/matching.pb.cc
-                            PROPERTIES COMPILE_OPTIONS -w)
-target_compile_definitions(faceveil_service PRIVATE GRPC_USE_PROTO_LITE)
+set_source_files_properties(${stubs} PROPERTIES COMPILE_OPTIONS -w)
 target_include_directories(faceveil_service PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(faceveil_service
                       PUBLIC faceveil::gallery
                       PRIVATE faceveil_messages faceveil_private
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-                              OpenSSL::Crypto PkgConfig::FACEVEIL_GRPC)
+                              OpenSSL::SSL)
 
 # For the project's own code that speaks the protocol itself.
 add_library(faceveil_messages INTERFACE)
 target_include_directories(faceveil_messages SYSTEM INTERFACE $<BUILD_INTERFACE:${generated}>)
-target_link_libraries(faceveil_messages INTERFACE PkgConfig::FACEVEIL_PROTOBUF)
+target_link_libraries(faceveil_messages INTERFACE PkgConfig::FACEVEIL_GRPC PkgConfig::FACEVEIL_PROTOBUF)
+target_compile_definitions(faceveil_messages INTERFACE $<BUILD_INTERFACE:GRPC_USE_PROTO_LITE>)

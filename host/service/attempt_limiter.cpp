@@ -31,11 +31,11 @@ struct Bucket {
 Bucket bucket_of(Budget budget, const GalleryLimits& limits) {
   const auto size = [](std::uint64_t limit) { return static_cast<std::int64_t>(limit); };
   if (budget == Budget::IdFailures)
-    return {size(limits.id_failures), kIdDrainTime, "--id-failures"};
+    return {size(limits.id_failures), kIdDrainTime, "`id_failures`"};
   if (budget == Budget::ClientMisses) {
-    return {size(limits.client_misses), kClientDrainTime, "--client-misses"};
+    return {size(limits.client_misses), kClientDrainTime, "`client_misses`"};
   }
-  return {size(limits.client_failures), kClientDrainTime, "--client-failures"};
+  return {size(limits.client_failures), kClientDrainTime, "`client_failures`"};
 }
 
 std::string in_words(double microseconds) {
@@ -60,7 +60,7 @@ class AttemptLimiter::Ledger {
     const AttemptCount count = file_.get(budget, name);
     const Bucket bucket = bucket_of(budget, limits_);
     const auto refuse = [&](const std::string& cause) {
-      return CallError(Code::ResourceExhausted, fmt::format("'{}' {}", name, cause));
+      return CallError(Code::RESOURCE_EXHAUSTED, fmt::format("'{}' {}", name, cause));
     };
     if (count.run >= kFailuresBeforeLock) {
       return refuse(fmt::format("is locked after {} failures in a row; a manager can 'unlock' it",

@@ -12,8 +12,8 @@
 #include <string>
 
 #include "faceveil/service.hpp"
-#include "host/gallery/attempt_file.hpp"
-#include "host/gallery/gallery_file.hpp"
+#include "host/gallery/store/attempt_file.hpp"
+#include "host/gallery/store/gallery_file.hpp"
 #include "host/service/rpc.hpp"
 
 namespace faceveil::service {

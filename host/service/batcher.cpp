@@ -6,7 +6,7 @@ namespace faceveil::service {
 namespace {
 
 CallError too_late() {
-  return {Code::DeadlineExceeded, "the key server did not answer before the deadline"};
+  return {Code::DEADLINE_EXCEEDED, "the key server did not answer before the deadline"};
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ void Batcher::answer(std::vector<Job>& jobs) const {
     }
     const std::string answers = ask_(std::move(batch), deadline);
     if (answers.size() != ends.back()) {
-      throw CallError(Code::Internal, "the key server gave the wrong number of decisions");
+      throw CallError(Code::INTERNAL, "the key server gave the wrong number of decisions");
     }
     for (std::size_t start = 0; const std::size_t end : ends) {
       shares.push_back(answers.substr(start, end - start));

@@ -13,10 +13,10 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 #include "host/keys/key_file.hpp"
 #include "host/service/identity.hpp"
-#include "kernels/openssl.hpp"
+#include "kernels/common/openssl.hpp"
 
 namespace faceveil {
 namespace {
@@ -90,7 +90,7 @@ template <class Fill>
 void make_folder(const fs::path& folder, Fill fill) {
   const bool made = mkdir(folder.c_str(), 0700) == 0;
   if (!made && errno != EEXIST) {
-    throw Error(fmt::format("cannot make {}: {}", folder.string(), host::last_error()));
+    throw Error(fmt::format("cannot make {}: {}", folder.string(), last_error()));
   }
   if (!fs::is_directory(folder) || !fs::is_empty(folder)) {
     throw Error(fmt::format(

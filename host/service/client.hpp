@@ -10,7 +10,7 @@ namespace faceveil::service {
 
 inline Identity client_identity(const ClientOptions& options) {
   if (options.tls.empty()) {
-    throw Refused("a server takes no caller without a certificate; give its folder with --tls");
+    throw Refused("a server takes no caller without a certificate; give its folder with `tls`");
   }
   return load_identity(options.tls);
 }
@@ -23,14 +23,14 @@ auto translated(const std::string& address, Body body) {
   } catch (const CallError& error) {
     const std::string message = fmt::format("{}: {}", address, error.what());
     switch (error.code()) {
-      case Code::Unauthenticated:
-      case Code::PermissionDenied:
-      case Code::FailedPrecondition:
+      case Code::UNAUTHENTICATED:
+      case Code::PERMISSION_DENIED:
+      case Code::FAILED_PRECONDITION:
         throw Refused(message);
-      case Code::NotFound:
+      case Code::NOT_FOUND:
         throw UnknownId(message);
-      case Code::DeadlineExceeded:
-        throw Error(message + "; raise --timeout if the servers are only slow");
+      case Code::DEADLINE_EXCEEDED:
+        throw Error(message + "; raise `timeout` if the servers are only slow");
       default:
         throw Error(message);
     }

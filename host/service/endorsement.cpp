@@ -9,7 +9,7 @@
 #include "host/keys/gallery_keys.hpp"
 #include "host/service/protocol.hpp"
 #include "host/service/rpc.hpp"
-#include "kernels/reference/idface.hpp"
+#include "kernels/idface/reference.hpp"
 
 namespace faceveil::service {
 namespace {
@@ -56,7 +56,7 @@ std::string endorse(const GallerySecretKey& key, std::string_view challenge,
   static constexpr host::Domain kRejectDomain = host::domain("fv reject");
   ring::Ciphertext given;
   if (key.public_key().scheme() != GalleryScheme::IdFace || challenge.size() != sizeof given) {
-    throw CallError(Code::InvalidArgument, "a challenge is one ciphertext of the scheme idface");
+    throw CallError(Code::INVALID_ARGUMENT, "a challenge is one ciphertext of the scheme idface");
   }
   std::memcpy(&given, challenge.data(), sizeof given);
   kernels::Wiped<std::array<std::int16_t, ring::kN>> values{};

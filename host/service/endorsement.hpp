@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "faceveil/gallery_keys.hpp"
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 
 namespace faceveil::service {
 

@@ -1,6 +1,6 @@
 #include "host/service/envelope.hpp"
 
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
 #include "host/service/protocol.hpp"
 #include "host/service/rpc.hpp"
 
@@ -41,7 +41,7 @@ kernels::SecretVector<std::uint8_t> EnvelopeOpener::open(std::string_view envelo
       return rows;
     }
   }
-  throw CallError(Code::InvalidArgument,
+  throw CallError(Code::INVALID_ARGUMENT,
                   "the rows are not sealed to this server's envelope key, which is new at each "
                   "start; try again");
 }

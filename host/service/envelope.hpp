@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "host/kem/xwing.hpp"
-#include "host/keys/gcm.hpp"
+#include "host/base/gcm.hpp"
+#include "host/keys/xwing.hpp"
 
 namespace faceveil::service {
 

@@ -14,7 +14,7 @@
 #include <system_error>
 
 #include "faceveil/error.hpp"
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 
 namespace faceveil::service {
 namespace {
@@ -34,7 +34,7 @@ int open_log(const std::filesystem::path& path) {
     std::string start(kLineStart.size(), '\0');
     start.resize(std::ifstream(path).read(start.data(), std::ssize(start)).gcount());
     if (!kLineStart.starts_with(start)) {
-      throw Error(path.string() + " is not a server's log; give --log another name");
+      throw Error(path.string() + " is not a server's log; give `log` another name");
     }
   }
   return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -91,7 +91,7 @@ LogLines& LogLines::field(std::string_view key, std::string_view json) {
 
 EventLog::EventLog(const std::filesystem::path& path) : file_(open_log(path)) {
   if (file_ < 0) {
-    throw Error(fmt::format("cannot open the log {}: {}", path.string(), host::last_error()));
+    throw Error(fmt::format("cannot open the log {}: {}", path.string(), last_error()));
   }
 }
 

@@ -8,9 +8,8 @@
 #include <map>
 #include <utility>
 
-#include "host/gallery/fit.hpp"
+#include "faceveil/fit.hpp"
 #include "host/service/protocol.hpp"
-#include "matching.pb.h"
 
 namespace faceveil::service {
 namespace {
@@ -27,13 +26,13 @@ std::string without_thresholds(GallerySettings settings) {
 void take_ids(const google::protobuf::RepeatedPtrField<std::string>& given, std::size_t count,
               IdUse use, std::vector<std::string>& ids) {
   if (std::cmp_not_equal(given.size(), count)) {
-    throw CallError(Code::InvalidArgument,
+    throw CallError(Code::INVALID_ARGUMENT,
                     fmt::format("there are {} ids for {} templates", given.size(), count));
   }
   try {
     for (const std::string& id : given) ids.push_back(canonical_id(id, use));
   } catch (const Error& error) {
-    throw CallError(Code::InvalidArgument, fmt::format("row {}: {}", ids.size(), error.what()));
+    throw CallError(Code::INVALID_ARGUMENT, fmt::format("row {}: {}", ids.size(), error.what()));
   }
 }
 
@@ -44,12 +43,12 @@ std::size_t ones_in(std::span<const std::uint8_t> bytes) {
 }
 
 // A part of a sum that threads share, given back when it goes.
-class Share {
+class Reservation {
  public:
-  explicit Share(std::atomic<std::uint64_t>& sum) : sum_(sum) {}
-  Share(const Share&) = delete;
-  Share& operator=(const Share&) = delete;
-  ~Share() { sum_ -= mine_; }
+  explicit Reservation(std::atomic<std::uint64_t>& sum) : sum_(sum) {}
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() { sum_ -= mine_; }
 
   // Returns the new sum.
   std::uint64_t add(std::uint64_t amount) {
@@ -83,7 +82,7 @@ GalleryCalls::GalleryCalls(const GalleryStore& store, host::GalleryFile& file,
 ServedGallery::Rows GalleryCalls::receive(const std::string& tag, const std::string& rows,
                                           const Encoding& encoding) const {
   if (tag != tag_) {
-    throw CallError(Code::FailedPrecondition,
+    throw CallError(Code::FAILED_PRECONDITION,
                     "these templates are for another key or encoding; connect again");
   }
   return gallery_.receive(rows, encoding);
@@ -91,12 +90,12 @@ ServedGallery::Rows GalleryCalls::receive(const std::string& tag, const std::str
 
 // Before any lookup, so that guessing at ids costs as much as guessing at faces.
 void GalleryCalls::charge(const Call& call, std::size_t probes) {
-  if (probes == 0) throw CallError(Code::InvalidArgument, "there are no probes");
+  if (probes == 0) throw CallError(Code::INVALID_ARGUMENT, "there are no probes");
   const std::string& client = call.peer().name;
   const double wait = rate_.take(client, probes, std::chrono::steady_clock::now()).count();
   if (wait == 0) return;
-  throw CallError(Code::ResourceExhausted,
-                  fmt::format("'{}' may send {} probes a minute (the server's --rate); {}", client,
+  throw CallError(Code::RESOURCE_EXHAUSTED,
+                  fmt::format("'{}' may send {} probes a minute (the server's `rate`); {}", client,
                               limits_.probes_per_minute,
                               probes > limits_.probes_per_minute
                                   ? "send fewer"
@@ -108,7 +107,7 @@ std::optional<std::int32_t> GalleryCalls::gallery_threshold(const Search& search
   const auto threshold = threshold_for(*settings, search);
   // Or another beta would get round a threshold that was given after the key server started.
   if (!threshold && threshold_for(*settings, {search.templates})) {
-    throw CallError(Code::InvalidArgument, "the gallery has no threshold for that --beta");
+    throw CallError(Code::INVALID_ARGUMENT, "the gallery has no threshold for that `beta`");
   }
   return threshold;
 }
@@ -116,7 +115,7 @@ std::optional<std::int32_t> GalleryCalls::gallery_threshold(const Search& search
 // The comparisons are the server's own, and so are not counted against the client.
 void GalleryCalls::check_cohort(const ServedGallery::Rows& probes, std::size_t accepted,
                                 std::string_view id, const Call& call) {
-  if (cohort_.has_passed() || !host::strangers_of(*file_.current_settings())) return;
+  if (cohort_.has_passed() || !strangers_of(*file_.current_settings())) return;
   const std::size_t each = probes.bytes.size() / probes.count;
   cohort_.check(id, [&](std::span<const std::string> others) {
     kernels::SecretVector<std::uint8_t> copies(others.size() * each);
@@ -126,10 +125,9 @@ void GalleryCalls::check_cohort(const ServedGallery::Rows& probes, std::size_t a
     const auto [matches, unknown] = gallery_.verify(copies, others, call);
     if (unknown) throw UnknownId(others[*unknown]);
     try {
-      host::require_strangers(std::ranges::count(matches, true), others.size(),
-                              host::Cohort::kWhose);
+      require_strangers(std::ranges::count(matches, true), others.size(), host::Cohort::kWhose);
     } catch (const Error& error) {
-      throw CallError(Code::InvalidArgument, error.what());
+      throw CallError(Code::INVALID_ARGUMENT, error.what());
     }
   });
 }
@@ -147,52 +145,47 @@ void GalleryCalls::change(const Call& call, std::string_view event,
   try {
     make();
   } catch (const host::FailureAfterCommit& error) {
-    throw CallError(Code::Internal, error.what());
+    throw CallError(Code::INTERNAL, error.what());
   } catch (const std::exception&) {
     log_.write(lines_of(fmt::format("{}-failed", event)));
     throw;
   }
 }
 
-void GalleryCalls::describe(Call& call) const {
-  v1::DescribeRequest request;
-  call.read(request);
+v1::DescribeReply GalleryCalls::describe(const Call& /*call*/,
+                                         const v1::DescribeRequest& /*request*/) const {
   v1::DescribeReply reply;
   reply.set_settings(public_settings_);
   reply.set_tag(tag_);
   reply.set_max_request_bytes(limits_.request_bytes);
   reply.set_max_enrolment_bytes(limits_.enrolment_bytes);
   reply.set_probes_per_minute(limits_.probes_per_minute);
-  call.reply(reply);
+  return reply;
 }
 
-void GalleryCalls::count(Call& call) const {
-  v1::CountRequest request;
-  call.read(request);
+v1::CountReply GalleryCalls::count(const Call& /*call*/,
+                                   const v1::CountRequest& /*request*/) const {
   const GallerySize size = store_.size();
   v1::CountReply reply;
   reply.set_ids(size.ids);
   reply.set_templates(size.templates);
-  call.reply(reply);
+  return reply;
 }
 
-void GalleryCalls::envelope(Call& call) const {
-  v1::EnvelopeRequest request;
-  call.read(request);
+v1::EnvelopeReply GalleryCalls::envelope(const Call& call,
+                                         const v1::EnvelopeRequest& request) const {
   v1::EnvelopeReply reply;
   reply.set_key(std::string(as_text(gallery_.envelope_key())));
   if (!request.challenge().empty()) {
     if (request.challenge().size() != sizeof(kernels::idface::Ciphertext) || reply.key().empty()) {
-      throw CallError(Code::InvalidArgument, "a challenge is one ciphertext of the scheme idface");
+      throw CallError(Code::INVALID_ARGUMENT, "a challenge is one ciphertext of the scheme idface");
     }
     reply.set_endorsement(keys_.endorse(request.challenge(), reply.key(), call.deadline()));
   }
-  call.reply(reply);
+  return reply;
 }
 
-void GalleryCalls::verify(Call& call) {
-  v1::VerifyRequest request;
-  call.read(request);
+v1::VerifyReply GalleryCalls::verify(const Call& call, const v1::VerifyRequest& request) {
   std::vector<std::string> ids;
   const auto probes = receive(request.tag(), request.probes(), probe_encoding_);
   take_ids(request.ids(), probes.count, IdUse::Lookup, ids);
@@ -221,30 +214,28 @@ void GalleryCalls::verify(Call& call) {
   }
   log_.write(lines);
   if (counted.refusal) throw CallError(*counted.refusal);
-  call.reply(reply);
+  return reply;
 }
 
-void GalleryCalls::identify(Call& call) {
-  v1::IdentifyRequest request;
-  call.read(request);
+v1::IdentifyReply GalleryCalls::identify(const Call& call, const v1::IdentifyRequest& request) {
   if (request.top() == 0 || request.top() > limits_.top) {
     throw CallError(
-        Code::InvalidArgument,
-        fmt::format("--top must be from 1 to {} (the server's --max-top)", limits_.top));
+        Code::INVALID_ARGUMENT,
+        fmt::format("`top` must be from 1 to {} (the server's `max_top`)", limits_.top));
   }
   Search search = {std::max<std::uint64_t>(1, store_.size().templates), request.beta()};
   std::optional<Encoding> encoding;
   try {
     encoding = store_.settings().encoding.for_probes(search.other_beta());
   } catch (const UsageError& error) {
-    throw CallError(Code::InvalidArgument, error.what());
+    throw CallError(Code::INVALID_ARGUMENT, error.what());
   }
   const auto probes = receive(request.tag(), request.probes(), *encoding);
   // One light probe, sent under several betas, would be measured against as many thresholds.
   if (*encoding != probe_encoding_ && ones_in(probes.bytes) != probes.count * encoding->beta()) {
     throw CallError(
-        Code::InvalidArgument,
-        "under a --beta other than the gallery's, a probe needs that many values other than 0");
+        Code::INVALID_ARGUMENT,
+        "under a `beta` other than the gallery's, a probe needs that many values other than 0");
   }
   charge(call, probes.count);
   search.gallery_threshold = gallery_threshold(search);
@@ -277,7 +268,7 @@ void GalleryCalls::identify(Call& call) {
   }
   log_.write(lines);
   if (counted.refusal) throw CallError(*counted.refusal);
-  call.reply(reply);
+  return reply;
 }
 
 // Whoever adds a face to another's id can then pass as that person, hence the second role.
@@ -285,17 +276,17 @@ void GalleryCalls::check_enrolment(std::span<const std::string> ids, const Peer&
   std::map<std::string_view, std::uint64_t> added;
   for (std::size_t row = 0; row < ids.size();) {
     for (const std::uint64_t known :
-         gallery_.counts(ids.subspan(row, std::min(kFetchIds, ids.size() - row)))) {
+         gallery_.index().counts(ids.subspan(row, std::min(host::kFetchIds, ids.size() - row)))) {
       if (known > 0 && !peer.roles.contains(Role::Manage)) {
-        throw CallError(Code::PermissionDenied,
+        throw CallError(Code::PERMISSION_DENIED,
                         fmt::format("row {}: '{}' is enrolled already, and '{}' lacks the role "
                                     "'manage' that adding to an id needs",
                                     row, ids[row], peer.name));
       }
       if (known + ++added[ids[row]] > limits_.templates_per_id) {
         throw CallError(
-            Code::ResourceExhausted,
-            fmt::format("row {}: '{}' may have {} templates (the server's --max-per-id)", row,
+            Code::RESOURCE_EXHAUSTED,
+            fmt::format("row {}: '{}' may have {} templates (the server's `max_per_id`)", row,
                         ids[row], limits_.templates_per_id));
       }
       ++row;
@@ -304,18 +295,18 @@ void GalleryCalls::check_enrolment(std::span<const std::string> ids, const Peer&
 }
 
 // The whole enrolment is received first, so that a slow client never holds the file's lock.
-void GalleryCalls::enroll(Call& call) {
-  Share memory(enrolment_bytes_);
+void GalleryCalls::enroll(const Call& call, grpc::ServerReader<v1::EnrollRequest>& stream) {
+  Reservation memory(enrolment_bytes_);
   std::vector<std::string> ids;
   kernels::SecretVector<std::uint8_t> templates;
   for (v1::EnrollRequest request; !request.last();) {
-    call.read(request);
+    request = next_request<v1::EnrollRequest>(stream);
     const auto rows = receive(request.tag(), request.templates(), store_.settings().encoding);
     take_ids(request.ids(), rows.count, IdUse::New, ids);
     if (memory.add(rows.count * enrolment_row_bytes(store_.settings())) > limits_.enrolment_bytes) {
-      throw CallError(Code::ResourceExhausted,
+      throw CallError(Code::RESOURCE_EXHAUSTED,
                       fmt::format("the enrolments under way may hold {} bytes (the server's "
-                                  "--max-enrolment); try again, or with fewer rows",
+                                  "`max_enrolment`); try again, or with fewer rows",
                                   limits_.enrolment_bytes));
     }
     templates.resize(templates.size() + rows.bytes.size());
@@ -325,47 +316,40 @@ void GalleryCalls::enroll(Call& call) {
     const std::lock_guard lock(enrolment_mutex_);
     check_enrolment(ids, call.peer());
     call.require_caller();
-    change(call, "enroll", ids, {}, [&] { gallery_.add(ids, templates); });
+    change(call, "enroll", ids, {}, [&] { gallery_.index().add(ids, templates); });
   }
-  call.reply(v1::EnrollReply());
 }
 
-void GalleryCalls::list(Call& call) {
-  v1::ListRequest request;
-  call.read(request);
+void GalleryCalls::list(const Call& call, const std::function<void(const v1::ListReply&)>& write) {
   const std::vector<Enrolled> all = store_.list();
   log_.write(LogLines("list", call.peer().name).line().count("ids", all.size()));
   v1::ListReply reply;
   for (const Enrolled& enrolled : all) {
-    if (reply.entries_size() == kEntriesPerReply) call.write(std::exchange(reply, {}));
+    if (reply.entries_size() == kEntriesPerReply) write(std::exchange(reply, {}));
     v1::ListReply::Entry& entry = *reply.add_entries();
     entry.set_id(enrolled.id);
     entry.set_templates(enrolled.templates);
   }
-  call.reply(reply);
+  write(reply);
 }
 
-void GalleryCalls::remove(Call& call) {
-  v1::RemoveRequest request;
-  call.read(request);
+v1::RemoveReply GalleryCalls::remove(const Call& call, const v1::RemoveRequest& request) {
   std::vector<std::string> ids;
   take_ids(request.ids(), request.ids_size(), IdUse::Lookup, ids);
   ids = file_.with_twins(ids);
   file_.require_enrolled(ids, "removed");
   v1::RemoveReply reply;
   change(call, "remove", ids, {}, [&] { reply.set_templates(gallery_.remove(ids, call)); });
-  call.reply(reply);
+  return reply;
 }
 
-void GalleryCalls::unlock(Call& call) {
-  v1::UnlockRequest request;
-  call.read(request);
+v1::UnlockReply GalleryCalls::unlock(const Call& call, const v1::UnlockRequest& request) {
   std::vector<std::string> ids;
   take_ids(request.ids(), request.ids_size(), IdUse::Lookup, ids);
   const std::vector<std::string> clients(request.clients().begin(), request.clients().end());
   file_.require_enrolled(ids, "unlocked");
   change(call, "unlock", ids, clients, [&] { file_.unlock(ids, clients); });
-  call.reply(v1::UnlockReply());
+  return {};
 }
 
 }  // namespace faceveil::service

@@ -8,11 +8,12 @@
 #include <string>
 
 #include "faceveil/service.hpp"
-#include "host/gallery/cohort.hpp"
+#include "host/gallery/calibration/cohort.hpp"
 #include "host/service/attempt_limiter.hpp"
 #include "host/service/event_log.hpp"
 #include "host/service/rate_limiter.hpp"
 #include "host/service/served_gallery.hpp"
+#include "matching.pb.h"
 
 namespace faceveil::service {
 
@@ -25,15 +26,15 @@ class GalleryCalls {
                KeyClient& keys, AttemptLimiter& attempts, EventLog& log,
                const GalleryLimits& limits);
 
-  void describe(Call& call) const;
-  void count(Call& call) const;
-  void envelope(Call& call) const;
-  void verify(Call& call);
-  void identify(Call& call);
-  void enroll(Call& call);
-  void list(Call& call);
-  void remove(Call& call);
-  void unlock(Call& call);
+  v1::DescribeReply describe(const Call& call, const v1::DescribeRequest& request) const;
+  v1::CountReply count(const Call& call, const v1::CountRequest& request) const;
+  v1::EnvelopeReply envelope(const Call& call, const v1::EnvelopeRequest& request) const;
+  v1::VerifyReply verify(const Call& call, const v1::VerifyRequest& request);
+  v1::IdentifyReply identify(const Call& call, const v1::IdentifyRequest& request);
+  void enroll(const Call& call, grpc::ServerReader<v1::EnrollRequest>& stream);
+  void list(const Call& call, const std::function<void(const v1::ListReply&)>& write);
+  v1::RemoveReply remove(const Call& call, const v1::RemoveRequest& request);
+  v1::UnlockReply unlock(const Call& call, const v1::UnlockRequest& request);
 
  private:
   // Throws CallError if a request's rows do not fit this gallery.

@@ -11,7 +11,7 @@
 
 #include "faceveil/error.hpp"
 #include "host/keys/key_file.hpp"
-#include "kernels/openssl.hpp"
+#include "kernels/common/openssl.hpp"
 
 namespace faceveil {
 

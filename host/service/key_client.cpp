@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "matching.pb.h"
+#include "matching.grpc.pb.h"
 
 namespace faceveil::service {
 namespace {
@@ -27,7 +27,7 @@ Request question(std::string differences, const Search& search) {
 }  // namespace
 
 void require_sound(bool sound) {
-  if (!sound) throw CallError(Code::Internal, "the key server's answer does not fit the question");
+  if (!sound) throw CallError(Code::INTERNAL, "the key server's answer does not fit the question");
 }
 
 KeyClient::KeyClient(const std::string& address, const Identity& identity,
@@ -35,27 +35,24 @@ KeyClient::KeyClient(const std::string& address, const Identity& identity,
     : one_to_one_(std::move(one_to_one)),
       channel_(address, identity, Role::KeyServer),
       tag_(settings_tag(settings)),
-      bytes_each_(item_bytes(settings)),
-      places_each_(item_places(settings)),
+      bytes_each_(host::ItemFormat(settings).bytes),
+      places_each_(host::ItemFormat(settings).places),
       batcher_(bytes_each_, kBatchBytes, kLanes, [this](std::string batch, Deadline deadline) {
         return decide(std::move(batch), one_to_one_(), deadline);
       }) {}
 
-template <class Reply, class Request>
-Reply KeyClient::ask(const char* method, const char* wanted, Request& request,
-                     Deadline deadline) const {
+template <class Method, class Request>
+auto KeyClient::ask(Method method, const char* wanted, Request& request, Deadline deadline) const {
   request.set_tag(tag_);
-  Reply reply;
   try {
-    channel_.call(method, request, reply, std::min(deadline, Clock::now() + kLongestQuestion));
+    return channel_.call(method, request, std::min(deadline, Clock::now() + kLongestQuestion));
   } catch (const CallError& error) {
     // If the key server refuses this server, that is not the client's refusal.
-    const bool kept = !one_to_one_ || error.code() == Code::DeadlineExceeded ||
-                      error.code() == Code::FailedPrecondition;
-    throw CallError(kept ? error.code() : Code::Unavailable,
+    const bool kept = !one_to_one_ || error.code() == Code::DEADLINE_EXCEEDED ||
+                      error.code() == Code::FAILED_PRECONDITION;
+    throw CallError(kept ? error.code() : Code::UNAVAILABLE,
                     fmt::format("the key server gave no {}: {}", wanted, error.what()));
   }
-  return reply;
 }
 
 std::string KeyClient::verify(std::string differences, Deadline deadline) {
@@ -66,15 +63,15 @@ std::string KeyClient::decide(std::string differences, const Search& search,
                               Deadline deadline) const {
   const std::size_t count = differences.size() / bytes_each_;
   auto request = question<v1::DecideRequest>(std::move(differences), search);
-  std::string matches = ask<v1::DecideReply>(kDecide, "decision", request, deadline).matches();
+  std::string matches = ask(&v1::Keys::Stub::Decide, "decision", request, deadline).matches();
   require_sound(matches.size() == count);
   return matches;
 }
 
-Ranking KeyClient::rank(std::string differences, const Search& search, Deadline deadline) const {
+Order KeyClient::rank(std::string differences, const Search& search, Deadline deadline) const {
   const std::size_t count = differences.size() / bytes_each_ * places_each_;
   auto request = question<v1::RankRequest>(std::move(differences), search);
-  const auto reply = ask<v1::RankReply>(kRank, "decision", request, deadline);
+  const auto reply = ask(&v1::Keys::Stub::Rank, "decision", request, deadline);
   require_sound(std::ranges::all_of(reply.order(), [&](std::uint32_t i) { return i < count; }));
   require_sound(places_each_ == 1 || reply.tied_size() == reply.order_size());
   return {{reply.order().begin(), reply.order().end()}, {reply.tied().begin(), reply.tied().end()}};
@@ -88,7 +85,7 @@ void KeyClient::refresh(const kernels::idface::Slots& kept,
   request.mutable_columns()->assign(bytes.begin(), bytes.end());
   request.set_kept(kept.words, sizeof kept.words);
   request.set_key(key.fingerprint());
-  const auto reply = ask<v1::RefreshReply>(kRefresh, "new ciphertexts", request, deadline);
+  const auto reply = ask(&v1::Keys::Stub::Refresh, "new ciphertexts", request, deadline);
   require_sound(reply.columns().size() == bytes.size());
   std::ranges::copy(reply.columns(), bytes.begin());
 }
@@ -98,7 +95,7 @@ std::string KeyClient::endorse(const std::string& challenge, std::string_view en
   v1::EndorseRequest request;
   request.set_challenge(challenge);
   request.set_envelope_key(std::string(envelope_key));
-  return ask<v1::EndorseReply>(kEndorse, "endorsement of the envelope key", request, deadline)
+  return ask(&v1::Keys::Stub::Endorse, "endorsement of the envelope key", request, deadline)
       .endorsement();
 }
 

@@ -28,8 +28,8 @@ class KeyClient {
   // The same, alone, by the threshold for that search.
   std::string decide(std::string differences, const Search& search, Deadline deadline) const;
   // Those that match, best first.
-  Ranking rank(std::string differences, const Search& search, Deadline deadline) const;
-  // The key holder's part of host/idface/masking.hpp.
+  Order rank(std::string differences, const Search& search, Deadline deadline) const;
+  // The key holder's part of host/gallery/idface/masking.hpp.
   void refresh(const kernels::idface::Slots& kept, std::span<kernels::idface::Ciphertext> masked,
                const GalleryPublicKey& key, Deadline deadline) const;
   // The key server's part of endorsement.hpp.
@@ -39,8 +39,8 @@ class KeyClient {
   void close() { channel_.close(); }
 
  private:
-  template <class Reply, class Request>
-  Reply ask(const char* method, const char* wanted, Request& request, Deadline deadline) const;
+  template <class Method, class Request>
+  auto ask(Method method, const char* wanted, Request& request, Deadline deadline) const;
 
   std::function<Search()> one_to_one_;
   Channel channel_;

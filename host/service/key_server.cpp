@@ -4,12 +4,11 @@
 #include <cstring>
 
 #include "faceveil/service.hpp"
-#include "host/gallery/advice.hpp"
+#include "host/service/call_authorizer.hpp"
 #include "host/service/endorsement.hpp"
-#include "host/service/gate.hpp"
-#include "host/service/judge.hpp"
 #include "host/service/protocol.hpp"
-#include "matching.pb.h"
+#include "host/service/threshold_decryptor.hpp"
+#include "matching.grpc.pb.h"
 
 namespace faceveil {
 namespace service {
@@ -19,33 +18,28 @@ namespace {
 constexpr std::size_t kMaxRequestBytes = 32 << 20;
 constexpr std::uint64_t kCallsPerGalleryServer = 1024;
 
-class KeyServer final : public Server {
+class KeyServer final : public Server, private v1::Keys::StreamedService {
  public:
   KeyServer(Engine& engine, const GallerySecretKey& key, const GallerySettings& settings,
             const ServerOptions& options, const Identity& identity)
-      : judge_(engine, key, settings, options.next_key),
+      : decryptor_(engine, key, settings, options.next_key),
         key_(key),
         settings_(settings),
         tag_(settings_tag(settings)),
         log_(options.log),
         health_(options.warn),
-        gate_(options, kCallsPerGalleryServer, log_, health_),
-        rpc_(options.listen.empty() ? kKeyServerAddress : options.listen, identity,
-             kMaxRequestBytes,
-             gate_.guard(
-                 {{kDecide, {Role::GalleryServer}, [this](Call& call) { decide(call); }},
-                  {kRank, {Role::GalleryServer}, [this](Call& call) { rank(call); }},
-                  {kRefresh, {Role::GalleryServer}, [this](Call& call) { refresh(call); }},
-                  {kEndorse, {Role::GalleryServer}, [this](Call& call) { endorse(call); }}})) {
+        listener_(options.listen.empty() ? kKeyServerAddress : options.listen),
+        authorizer_(options, kCallsPerGalleryServer, log_, health_, listener_),
+        rpc_(listener_, identity, kMaxRequestBytes, *this) {
     watcher_ = health_.start([this] { log_.check_health(); },
                              [this](bool healthy) { rpc_.set_health(kKeysService, healthy); });
     log_.write(LogLines("start")
                    .line()
-                   .text("address", rpc_.address())
+                   .text("address", listener_.address())
                    .text("key", key.public_key().fingerprint()));
   }
 
-  const std::string& address() const override { return rpc_.address(); }
+  const std::string& address() const override { return listener_.address(); }
 
   void stop(std::chrono::seconds grace) override {
     watcher_.request_stop();
@@ -54,26 +48,49 @@ class KeyServer final : public Server {
   }
 
  private:
-  template <class Request>
-  Request receive(Call& call) const {
-    Request request;
-    call.read(request);
-    if (request.tag() != tag_) {
-      throw CallError(Code::FailedPrecondition,
+  template <class Stream, class Member>
+  grpc::Status answer(const char* method, const grpc::ServerContext& context, Stream& stream,
+                      Member member) {
+    return authorizer_.answer({kKeysService, method, {Role::GalleryServer}}, context, stream,
+                              [&](const Call& call, const auto& request) {
+                                check(call, request.tag());
+                                return (this->*member)(call, request);
+                              });
+  }
+
+  grpc::Status StreamedDecide(grpc::ServerContext* context,
+                              Unary<v1::DecideRequest, v1::DecideReply>* stream) override {
+    return answer("Decide", *context, *stream, &KeyServer::decide);
+  }
+  grpc::Status StreamedRank(grpc::ServerContext* context,
+                            Unary<v1::RankRequest, v1::RankReply>* stream) override {
+    return answer("Rank", *context, *stream, &KeyServer::rank);
+  }
+  grpc::Status StreamedRefresh(grpc::ServerContext* context,
+                               Unary<v1::RefreshRequest, v1::RefreshReply>* stream) override {
+    return answer("Refresh", *context, *stream, &KeyServer::refresh);
+  }
+  grpc::Status StreamedEndorse(grpc::ServerContext* context,
+                               Unary<v1::EndorseRequest, v1::EndorseReply>* stream) override {
+    return answer("Endorse", *context, *stream, &KeyServer::endorse);
+  }
+
+  void check(const Call& call, const std::string& tag) const {
+    if (tag != tag_) {
+      throw CallError(Code::FAILED_PRECONDITION,
                       "it holds another key or encoding than the gallery's");
     }
     call.require_caller();
-    return request;
   }
 
   template <class Request>
-  Ranking matches(const Request& request, bool ranked) const {
+  Order matches(const Request& request) const {
     const Search search = {request.searched(), request.beta()};
     std::optional<std::int32_t> threshold = threshold_for(settings_, search);
     if (!threshold) {
-      throw CallError(Code::Unimplemented, search.beta == 0
+      throw CallError(Code::UNIMPLEMENTED, search.beta == 0
                                                ? "it has no threshold for this call"
-                                               : "it has no threshold for that --beta");
+                                               : "it has no threshold for that `beta`");
     }
     if (request.gallery_case() == Request::kGalleryThreshold) {
       const bool higher_is_stricter = settings_.encoding.kind() == EncodingKind::Ternary;
@@ -81,14 +98,14 @@ class KeyServer final : public Server {
                                      : std::min(*threshold, request.gallery_threshold());
     }
     if (settings_.out_of_reach(*threshold, search.other_beta())) {
-      throw CallError(Code::Unimplemented, host::kOutOfReach);
+      throw CallError(Code::UNIMPLEMENTED, kOutOfReach);
     }
-    return judge_.matches(request.differences(), *threshold, ranked);
+    return decryptor_.matches(request.differences(), *threshold);
   }
 
   void record(const char* event, const Call& call, std::size_t comparisons, std::size_t matches) {
     if (comparisons == 0) {  // the gallery server asks whether decisions can be had
-      if (!health_.healthy()) throw CallError(Code::Unavailable, "it cannot write its log");
+      if (!health_.healthy()) throw CallError(Code::UNAVAILABLE, "it cannot write its log");
       return;
     }
     log_.write(LogLines(event, call.peer().name)
@@ -97,63 +114,62 @@ class KeyServer final : public Server {
                    .count("matches", matches));
   }
 
-  void decide(Call& call) {
-    const auto request = receive<v1::DecideRequest>(call);
-    const std::vector<std::uint32_t> places = matches(request, false).order;
+  v1::DecideReply decide(const Call& call, const v1::DecideRequest& request) {
+    const std::vector<std::uint32_t> places = matches(request).order;
     v1::DecideReply reply;
     std::string& answers = *reply.mutable_matches();
-    answers.resize(request.differences().size() / item_bytes(settings_));
-    for (const std::uint32_t place : places) answers[place / item_places(settings_)] = 1;
+    answers.resize(request.differences().size() / host::ItemFormat(settings_).bytes);
+    for (const std::uint32_t place : places)
+      answers[place / host::ItemFormat(settings_).places] = 1;
     record("decide", call, answers.size(), places.size());
-    call.reply(reply);
+    return reply;
   }
 
-  void rank(Call& call) {
-    const auto request = receive<v1::RankRequest>(call);
-    const auto [order, tied] = matches(request, true);
+  v1::RankReply rank(const Call& call, const v1::RankRequest& request) {
+    const auto [order, tied] = matches(request);
     v1::RankReply reply;
     reply.mutable_order()->Add(order.begin(), order.end());
     reply.mutable_tied()->Add(tied.begin(), tied.end());
-    record("rank", call, request.differences().size() / item_bytes(settings_), order.size());
-    call.reply(reply);
+    record("rank", call, request.differences().size() / host::ItemFormat(settings_).bytes,
+           order.size());
+    return reply;
   }
 
-  void refresh(Call& call) {
-    const auto request = receive<v1::RefreshRequest>(call);
+  v1::RefreshReply refresh(const Call& call, const v1::RefreshRequest& request) {
     host::idface::Slots kept;
     if (request.kept().size() != sizeof kept.words) {
-      throw CallError(Code::InvalidArgument, "there must be a bit for each slot");
+      throw CallError(Code::INVALID_ARGUMENT, "there must be a bit for each slot");
     }
     std::memcpy(kept.words, request.kept().data(), sizeof kept.words);
     std::vector<host::idface::Ciphertext> columns(
         count_ciphertexts(request.columns(), sizeof(host::idface::Ciphertext)));
     char* bytes = reinterpret_cast<char*>(columns.data());
     request.columns().copy(bytes, request.columns().size());
-    judge_.reencrypt(request.key(), kept, columns);
+    decryptor_.reencrypt(request.key(), kept, columns);
     log_.write(LogLines("refresh", call.peer().name)
                    .line()
                    .count("columns", columns.size())
                    .text("key", request.key()));
     v1::RefreshReply reply;
     reply.mutable_columns()->assign(bytes, bytes + request.columns().size());
-    call.reply(reply);
+    return reply;
   }
 
-  void endorse(Call& call) {
-    const auto request = receive<v1::EndorseRequest>(call);
+  v1::EndorseReply endorse(const Call& call, const v1::EndorseRequest& request) {
     v1::EndorseReply reply;
     reply.set_endorsement(service::endorse(key_, request.challenge(), request.envelope_key()));
     log_.write(LogLines("endorse", call.peer().name).line());
-    call.reply(reply);
+    return reply;
   }
 
-  Judge judge_;
+  ThresholdDecryptor decryptor_;
   GallerySecretKey key_;
   GallerySettings settings_;
   std::string tag_;
   EventLog log_;
   HealthWatch health_;
-  Gate gate_;
+  Listener listener_;
+  CallAuthorizer authorizer_;
   // Last, for their threads use the rest.
   RpcServer rpc_;
   std::jthread watcher_;
@@ -170,7 +186,7 @@ std::unique_ptr<Server> start_key_server(Engine& engine, const GallerySecretKey&
                               settings.key.fingerprint(), key.public_key().fingerprint()));
   }
   if (!settings.thresholds.verify() && !settings.thresholds.identify(1)) {
-    throw UsageError("the gallery has no threshold; give the key server --threshold");
+    throw UsageError("the gallery has no threshold; give the key server `threshold`");
   }
   return std::make_unique<service::KeyServer>(
       engine, key, settings, options, service::load_server_identity(options.tls, Role::KeyServer));

@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "faceveil/error.hpp"
+#include "host/service/address.hpp"
 
 namespace faceveil::service {
 namespace {
@@ -52,10 +53,19 @@ int listen_on(const std::string& host, std::uint16_t port) {
 }
 
 // As in gRPC, 0.0.0.0 takes IPv6 too where there is any.
-int open_listener(const std::string& host, std::uint16_t port) {
-  int listener = host == "0.0.0.0" ? listen_on("::", port) : -1;
-  if (listener < 0) listener = listen_on(host, port);
-  if (listener < 0) throw Error(host::last_error());
+int open_listener(const std::string& text) {
+  const Address address(text);
+  const std::string& host = address.host;
+  if (!address.is_numeric()) {
+    throw UsageError(fmt::format(
+        "cannot listen on the name '{}'; give an address, such as 127.0.0.1 or 0.0.0.0", host));
+  }
+  int listener = host == "0.0.0.0" ? listen_on("::", address.port) : -1;
+  if (listener < 0) {
+    listener =
+        listen_on(host.starts_with('[') ? host.substr(1, host.size() - 2) : host, address.port);
+  }
+  if (listener < 0) throw Error(fmt::format("cannot listen on {}: {}", text, last_error()));
   return listener;
 }
 
@@ -100,14 +110,11 @@ std::size_t most_connections() {
 
 }  // namespace
 
-Listener::Listener(const std::string& host, std::uint16_t port)
-    : socket_(open_listener(host, port)) {}
-
-std::uint16_t Listener::port() const {
-  sockaddr_storage address{};
-  socklen_t size = sizeof address;
-  getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  return std::stoi(endpoint_of(address, size).port);
+Listener::Listener(const std::string& address) : socket_(open_listener(address)) {
+  sockaddr_storage bound{};
+  socklen_t size = sizeof bound;
+  getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&bound), &size);
+  address_ = fmt::format("{}:{}", Address(address).host, endpoint_of(bound, size).port);
 }
 
 void Listener::start(std::function<void(int, int)> hand_over) {

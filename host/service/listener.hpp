@@ -11,17 +11,19 @@
 #include <string>
 #include <thread>
 
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 
 namespace faceveil::service {
 
 class Listener {
  public:
-  // `host` is an IP address, with no brackets. Throws Error with the cause.
-  Listener(const std::string& host, std::uint16_t port);
+  // `address` is IP:PORT, where port 0 takes a free one. Throws UsageError for another form, and
+  // Error if it cannot listen there.
+  explicit Listener(const std::string& address);
   ~Listener() { stop(); }
 
-  std::uint16_t port() const;
+  // With the port that it got.
+  const std::string& address() const { return address_; }
 
   // `hand_over` gets each connection, on the listener's thread, and closes it in the end.
   void start(std::function<void(int listener, int connection)> hand_over);
@@ -54,6 +56,7 @@ class Listener {
   bool make_room(std::size_t most);
 
   host::Descriptor socket_;
+  std::string address_;
   std::mutex mutex_;
   std::multimap<std::string, Connection> connections_;  // by peer
   std::map<std::string, std::size_t> calls_;            // in flight, by peer

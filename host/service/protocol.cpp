@@ -5,21 +5,13 @@
 #include <array>
 
 #include "host/service/rpc.hpp"
-#include "kernels/openssl.hpp"
+#include "kernels/common/openssl.hpp"
 
 namespace faceveil::service {
-
-std::size_t item_bytes(const GallerySettings& settings) {
-  return item_places(settings) > 1 ? sizeof(Sum) : settings.ciphertext_bytes();
-}
 
 std::size_t enrolment_row_bytes(const GallerySettings& settings) {
   if (settings.key.scheme() != GalleryScheme::IdFace) return settings.ciphertext_bytes();
   return settings.encoding.bytes() + kMaxIdBytes;
-}
-
-std::size_t item_places(const GallerySettings& settings) {
-  return settings.key.scheme() == GalleryScheme::IdFace ? kernels::idface::kN : 1;
 }
 
 std::optional<std::int32_t> threshold_for(const GallerySettings& settings, const Search& search) {
@@ -52,7 +44,7 @@ std::string settings_tag(const GallerySettings& settings) {
 
 std::size_t count_ciphertexts(std::string_view ciphertexts, std::size_t bytes_each) {
   if (ciphertexts.size() % bytes_each != 0) {
-    throw CallError(Code::InvalidArgument,
+    throw CallError(Code::INVALID_ARGUMENT,
                     fmt::format("{} bytes are not a whole number of templates of {} bytes",
                                 ciphertexts.size(), bytes_each));
   }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "faceveil/gallery.hpp"
-#include "kernels/idface_scan.hpp"
+#include "host/gallery/comparisons.hpp"
 
 namespace faceveil::service {
 
@@ -17,34 +17,12 @@ namespace faceveil::service {
 inline constexpr char kGalleryService[] = "faceveil.v1.Gallery";
 inline constexpr char kKeysService[] = "faceveil.v1.Keys";
 
-inline constexpr char kDescribe[] = "/faceveil.v1.Gallery/Describe";
-inline constexpr char kCount[] = "/faceveil.v1.Gallery/Count";
-inline constexpr char kEnvelope[] = "/faceveil.v1.Gallery/Envelope";
-inline constexpr char kVerify[] = "/faceveil.v1.Gallery/Verify";
-inline constexpr char kIdentify[] = "/faceveil.v1.Gallery/Identify";
-inline constexpr char kEnroll[] = "/faceveil.v1.Gallery/Enroll";
-inline constexpr char kList[] = "/faceveil.v1.Gallery/List";
-inline constexpr char kRemove[] = "/faceveil.v1.Gallery/Remove";
-inline constexpr char kUnlock[] = "/faceveil.v1.Gallery/Unlock";
-inline constexpr char kDecide[] = "/faceveil.v1.Keys/Decide";
-inline constexpr char kRank[] = "/faceveil.v1.Keys/Rank";
-inline constexpr char kRefresh[] = "/faceveil.v1.Keys/Refresh";
-inline constexpr char kEndorse[] = "/faceveil.v1.Keys/Endorse";
-inline constexpr char kHealthCheck[] = "/grpc.health.v1.Health/Check";
-
 // The size that senders aim for. Larger messages fall out of the cache, and gain nothing.
 inline constexpr std::size_t kBatchBytes = 1 << 20;
 // The highest that a server's limit on `top` may be.
 inline constexpr std::size_t kMaxTop = 100;
 
-// What the key server is asked about under idface, in place of a difference.
-using kernels::idface::Sum;
-
-// The size of a difference or a Sum, and how many places it has in a ranking.
-std::size_t item_bytes(const GallerySettings& settings);
-std::size_t item_places(const GallerySettings& settings);
-
-struct Ranking {
+struct Order {
   std::vector<std::uint32_t> order;  // of places
   std::vector<bool> tied;            // under idface: whether each has the score of the one before
 };
@@ -72,12 +50,7 @@ std::string settings_tag(const GallerySettings& settings);
 // Throws CallError unless `ciphertexts` is a whole number of them.
 std::size_t count_ciphertexts(std::string_view ciphertexts, std::size_t bytes_each);
 
-inline std::span<const std::uint8_t> as_bytes(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
-
-inline std::string_view as_text(std::span<const std::uint8_t> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
+using host::as_bytes;
+using host::as_text;
 
 }  // namespace faceveil::service

@@ -1,6 +1,6 @@
 // Rotating an idface gallery's key on a machine that never has a secret key.
 #include "faceveil/service.hpp"
-#include "host/gallery/block_store.hpp"
+#include "host/gallery/idface/block_store.hpp"
 #include "host/service/client.hpp"
 #include "host/service/key_client.hpp"
 
@@ -13,8 +13,8 @@ void rekey_with_key_server(Engine& engine, const std::filesystem::path& gallery,
   host::BlockStore store(gallery);
   const GallerySettings& settings = store.settings();
   host::require_consistent({new_key, settings.encoding});
-  const host::idface::Cipher cipher(engine, settings.key, settings.encoding.dim(),
-                                    settings.encoding.alpha());
+  const host::idface::ColumnCipher cipher(engine, settings.key, settings.encoding.dim(),
+                                          settings.encoding.alpha());
   const KeyClient keys(key_server, client_identity(options), settings);
   const auto holder = [&](const host::idface::Slots& kept,
                           std::span<host::idface::Ciphertext> masked) {

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "faceveil/error.hpp"
-#include "host/haar/cascade.hpp"
+#include "host/detect/haar/cascade.hpp"
 
 namespace faceveil {
 

@@ -12,12 +12,12 @@ class EitherOrderSearch : public FaceSearch {
 
   Pace pace() const override { return search_->pace(); }
 
-  std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) override {
-    return in_both(scene, [&](const Scene& one) { return search_->sweep(one, parts); });
+  std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
+    return in_both(scene, [&](const Scene& one) { return search_->detect_full(one, parts); });
   }
 
-  std::vector<Detection> look(const Scene& scene, std::span<const Hint> hints) override {
-    return in_both(scene, [&](const Scene& one) { return search_->look(one, hints); });
+  std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
+    return in_both(scene, [&](const Scene& one) { return search_->detect_roi(one, hints); });
   }
 
  private:

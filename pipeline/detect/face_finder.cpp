@@ -9,11 +9,11 @@
 #include "pipeline/detect/cascade_file.hpp"
 #include "pipeline/detect/either_order.hpp"
 #include "pipeline/detect/haar_search.hpp"
+#include "pipeline/detect/models.hpp"
 #include "pipeline/detect/opencv_search.hpp"
 #include "pipeline/detect/yunet_search.hpp"
-#include "pipeline/models.hpp"
+#include "pipeline/run/warn.hpp"
 #include "pipeline/track/tracker.hpp"
-#include "pipeline/warn.hpp"
 
 namespace faceveil {
 namespace {
@@ -38,7 +38,7 @@ fs::path stock_cascade(const char* name) {
   fs::path path = fs::path(FACEVEIL_CASCADE_DIR) / name;
   if (is_file(path)) return path;
   throw Error(fmt::format(
-      "there is no cascade file {}; install opencv-data, or name one with --model", path.string()));
+      "there is no cascade file {}; install opencv-data, or name one with `model`", path.string()));
 }
 
 DetectorChoice choose_without_model(Detector detector) {
@@ -49,7 +49,7 @@ DetectorChoice choose_without_model(Detector detector) {
 fs::path yunet_file(const DetectorChoice& choice, const Observer& observer) {
   if (!choice.model.empty()) return choice.model;
   return require_model(kYuNet, observer,
-                       "or name one with --model; or give --detector haar, which needs no model "
+                       "or name one with `model`; or give `detector` haar, which needs no model "
                        "but leaves more faces visible");
 }
 
@@ -89,12 +89,12 @@ std::string_view name(Detector detector) {
 
 DetectorChoice choose_detector(const DetectionOptions& options, const Observer& observer) {
   if (options.min_face != 0 && (options.min_face < 8 || options.min_face > int{kMaxPictureSide})) {
-    throw UsageError(fmt::format("--min-face must be from 8 to {} pixels", kMaxPictureSide));
+    throw UsageError(fmt::format("`min_face` must be from 8 to {} pixels", kMaxPictureSide));
   }
   const fs::path& model = options.model;
   if (options.detector == Detector::None) {
     if (model.empty() && options.min_face == 0 && options.keep.empty()) return {Detector::None};
-    throw UsageError("--detector none takes no --model, --min-face or --keep");
+    throw UsageError("`detector` none takes no `model`, `min_face` or `keep`");
   }
   if (model.empty()) return choose_without_model(options.detector);
   if (!is_file(model)) throw Error("there is no model file " + model.string());
@@ -103,14 +103,14 @@ DetectorChoice choose_detector(const DetectionOptions& options, const Observer& 
   if (options.detector == Detector::YuNet || (options.detector == Detector::Auto && is_onnx)) {
     return {Detector::YuNet, model};
   }
-  if (is_onnx) throw UsageError(model.string() + " is no cascade; it needs --detector yunet");
+  if (is_onnx) throw UsageError(model.string() + " is no cascade; it needs `detector` yunet");
   // Our reader goes first even for OpenCV, whose own can crash on a broken file.
   const bool for_opencv = options.detector == Detector::OpenCv;
   try {
     static_cast<void>(read_cascade(model));
     return {for_opencv ? Detector::OpenCv : Detector::Haar, model};
   } catch (const UnsupportedCascade& reason) {
-    if (!for_opencv) warn(observer, fmt::format("{}; using --detector opencv", reason.what()));
+    if (!for_opencv) warn(observer, fmt::format("{}; using `detector` opencv", reason.what()));
     return {Detector::OpenCv, model};
   }
 }

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "faceveil/video.hpp"
-#include "pipeline/frame.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

@@ -34,8 +34,8 @@ class FaceSearch {
 
   virtual Pace pace() const = 0;
   // Both may report a face more than once.
-  virtual std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) = 0;
-  virtual std::vector<Detection> look(const Scene& scene, std::span<const Hint> hints) = 0;
+  virtual std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) = 0;
+  virtual std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) = 0;
 };
 
 // Keeps the most confident detection of each face, and puts the most confident first.

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "pipeline/warn.hpp"
+#include "pipeline/run/warn.hpp"
 
 namespace faceveil {
 namespace {

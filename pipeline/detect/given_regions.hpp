@@ -5,7 +5,7 @@
 #include <string>
 
 #include "faceveil/video.hpp"
-#include "pipeline/frame.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

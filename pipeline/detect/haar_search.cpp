@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "host/haar/detector.hpp"
+#include "host/detect/haar/detector.hpp"
 #include "pipeline/detect/tiling.hpp"
 
 namespace faceveil {
@@ -183,7 +183,7 @@ class HaarSearch : public FaceSearch {
 
   Pace pace() const override { return {.parts = std::size(kPasses), .seconds = 0.4}; }
 
-  std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) override {
+  std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     // A window takes in a little more than the face.
     const float zoom = window_ / 1.1F / min_face_;
     const Box& bounds = scene.bounds();
@@ -230,7 +230,7 @@ class HaarSearch : public FaceSearch {
     return faces;
   }
 
-  std::vector<Detection> look(const Scene& scene, std::span<const Hint> hints) override {
+  std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
     Batch batch;
     std::vector<std::size_t> ends;
     for (const Hint& hint : hints) {

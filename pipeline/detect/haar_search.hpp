@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "faceveil/engine.hpp"
-#include "host/haar/cascade.hpp"
+#include "host/detect/haar/cascade.hpp"
 #include "pipeline/detect/face_search.hpp"
 
 namespace faceveil {

@@ -31,7 +31,7 @@ class OpenCvSearch : public FaceSearch {
 
   Pace pace() const override { return {}; }
 
-  std::vector<Detection> sweep(const Scene& scene, std::span<const int> /*parts*/) override {
+  std::vector<Detection> detect_full(const Scene& scene, std::span<const int> /*parts*/) override {
     const cv::Size window = cascade_.getOriginalWindowSize();
     const Tiling tiling = {.side = std::max(2048, 16 * std::max(window.width, window.height)),
                            .overlap = 5 * std::max(window.width, window.height)};
@@ -53,7 +53,8 @@ class OpenCvSearch : public FaceSearch {
   }
 
   // The sweep has seen all that there is to see.
-  std::vector<Detection> look(const Scene& /*scene*/, std::span<const Hint> /*hints*/) override {
+  std::vector<Detection> detect_roi(const Scene& /*scene*/,
+                                    std::span<const Hint> /*hints*/) override {
     return {};
   }
 

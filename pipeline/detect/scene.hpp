@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "pipeline/detect/box.hpp"
-#include "pipeline/frame.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

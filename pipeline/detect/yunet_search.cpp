@@ -35,7 +35,7 @@ class YuNetSearch : public FaceSearch {
 
   Pace pace() const override { return {.parts = 2, .seconds = 0.2}; }
 
-  std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) override {
+  std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     std::vector<Detection> found;
     for (const int part : parts) {
       if (part == 0) {
@@ -47,7 +47,7 @@ class YuNetSearch : public FaceSearch {
     return found;
   }
 
-  std::vector<Detection> look(const Scene& scene, std::span<const Hint> hints) override {
+  std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
     std::vector<View> views;
     for (const Hint& hint : hints) {
       View view = {centre(hint.box), {kTile, kTile}, kFaceInTile / side(hint.box)};

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
-#include "host/files/output.hpp"
 #include "pipeline/folder/listing.hpp"
 #include "pipeline/picture/image_file.hpp"
 #include "pipeline/restore/recording_file.hpp"
@@ -27,7 +27,7 @@ std::vector<FolderEntry> plan(const fs::path& input, const fs::path& output,
   if (output.empty() || output == "-" || display_name(output) != output.native() ||
       (exists ? !fs::is_directory(output) || fs::equivalent(input, output)
               : ends_in(output, "mp4,mkv,mov"))) {
-    throw UsageError(input.string() + " is a folder, so -o must name another folder");
+    throw UsageError(input.string() + " is a folder, so `output` must name another folder");
   }
   std::vector<fs::path> files = list_files_except(input, output);
   std::set<std::optional<FileId>> inputs;
@@ -43,7 +43,7 @@ std::vector<FolderEntry> plan(const fs::path& input, const fs::path& output,
     rename(entry);
     if (!outputs.insert(entry.output).second || inputs.contains(file_id(entry.output))) {
       entry.state = FolderEntry::State::Taken;
-    } else if (host::is_taken(entry.output)) {
+    } else if (is_taken(entry.output)) {
       entry.state = FolderEntry::State::Stale;
     }
   }

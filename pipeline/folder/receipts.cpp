@@ -10,10 +10,10 @@
 #include <fstream>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
-#include "host/files/output.hpp"
-#include "host/files/posix.hpp"
-#include "host/files/sha256.hpp"
+#include "host/base/posix.hpp"
+#include "host/base/sha256.hpp"
 
 namespace faceveil {
 namespace {
@@ -51,9 +51,9 @@ fs::path receipt_folder() {
 }
 
 void Receipts::prepare() const {
-  host::make_folders(folder_, true);
+  make_folders(folder_, true);
   if (access(folder_.c_str(), W_OK | X_OK) == 0) return;
-  throw Error(fmt::format("cannot write to {}: {}", folder_.string(), host::last_error()));
+  throw Error(fmt::format("cannot write to {}: {}", folder_.string(), last_error()));
 }
 
 bool Receipts::has(const Receipt& receipt) const {
@@ -68,10 +68,10 @@ bool Receipts::has(const Receipt& receipt) const {
 void Receipts::add(const Receipt& receipt) const {
   const std::string tag = tag_of(receipt);
   const fs::path path = file_of(tag);
-  const bool is_new = !host::is_taken(path);
+  const bool is_new = !is_taken(path);
   const host::Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
   if (file.get() < 0 || !host::write_all(file.get(), tag + '\n') || fsync(file.get()) != 0) {
-    throw Error(fmt::format("cannot write a receipt to {}: {}", path.string(), host::last_error()));
+    throw Error(fmt::format("cannot write a receipt to {}: {}", path.string(), last_error()));
   }
   if (is_new) host::sync_name(path);
 }

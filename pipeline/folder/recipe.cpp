@@ -5,7 +5,7 @@
 #include <set>
 
 #include "faceveil/models.hpp"
-#include "host/files/sha256.hpp"
+#include "host/base/sha256.hpp"
 
 namespace faceveil {
 namespace {

@@ -7,15 +7,15 @@
 #include <tuple>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
-#include "host/files/output.hpp"
-#include "host/files/sha256.hpp"
+#include "host/base/sha256.hpp"
 #include "pipeline/folder/listing.hpp"
 #include "pipeline/folder/receipts.hpp"
 #include "pipeline/folder/recipe.hpp"
-#include "pipeline/output_file.hpp"
+#include "pipeline/io/output_file.hpp"
 #include "pipeline/restore/recording_file.hpp"
-#include "pipeline/warn.hpp"
+#include "pipeline/run/warn.hpp"
 
 namespace faceveil {
 namespace {
@@ -82,7 +82,7 @@ struct FolderRun::Terms {
   Occupant identify(const fs::path& output, const std::string& input,
                     const std::function<void()>& check_stop) const {
     using enum Receipt::Kind;
-    if (!host::is_taken(output)) return Occupant::None;
+    if (!is_taken(output)) return Occupant::None;
     if (std::error_code ignored; !fs::is_regular_file(output, ignored)) return Occupant::Unknown;
     const std::string bytes = host::sha256_of_file(output, check_stop);
     if (std::ranges::any_of(sufficient, [&](const std::string& each) {
@@ -102,23 +102,25 @@ struct FolderRun::Terms {
   std::string objection(Occupant occupant, const FolderEntry& entry) const {
     const std::string input = entry.input, output = entry.output;
     if (occupant == Occupant::Altered) {
-      return fmt::format("{} has changed since it was made from {}; --force makes it again", output,
-                         input);
+      return fmt::format("{} has changed since it was made from {}; `overwrite` makes it again",
+                         output, input);
     }
     if (occupant == Occupant::OtherOptions) {
       return fmt::format(
-          "{} was made from {} for other recipients or with other options; --force makes it again",
+          "{} was made from {} for other recipients or with other options; `overwrite` makes it "
+          "again",
           output, input);
     }
     if (!encrypts) {
       return fmt::format(
           "{} exists, and no receipt shows that it is {} restored with these options; name another "
-          "output folder, or --force overwrites it",
+          "output folder, or `overwrite` overwrites it",
           output, input);
     }
     return fmt::format(
         "{} exists, and no receipt shows that it was made from {} as that is now: it comes from "
-        "another file, user or machine. Name another output folder, or give --force, which keeps "
+        "another file, user or machine. Name another output folder, or give `overwrite`, which "
+        "keeps "
         "it beside the new one",
         output, input);
   }
@@ -153,7 +155,7 @@ struct FolderRun::Terms {
 
 FolderRun::FolderRun(const fs::path& input, const Output& folder,
                      const std::vector<PublicKey>& recipients, const EncryptOptions& options) {
-  if (options.segment_seconds) throw UsageError("--segment takes one file, not a folder");
+  if (options.segment_seconds) throw UsageError("`segment` takes one file, not a folder");
   check_recipients(recipients);
   entries_ = plan_encryption(input, folder.path);
   const std::string recipe = encryption_recipe(recipients, options);
@@ -161,7 +163,7 @@ FolderRun::FolderRun(const fs::path& input, const Output& folder,
 }
 
 FolderRun::FolderRun(const fs::path& input, const Output& folder, const DecryptOptions& options) {
-  if (options.sheet) throw UsageError("--sheet takes one file, not a folder");
+  if (options.sheet) throw UsageError("`sheet` takes one file, not a folder");
   entries_ = plan_decryption(input, folder.path, options.encoding.lossless);
   const std::string recipe = decryption_recipe(options);
   std::vector<std::string> sufficient;
@@ -188,7 +190,7 @@ std::optional<FolderRun::Task> FolderRun::begin(const FolderEntry& entry,
     throw Error(terms_->objection(occupant, entry));
   }
 
-  host::make_folders(entry.output.parent_path(), !terms_->encrypts);
+  make_folders(entry.output.parent_path(), !terms_->encrypts);
   const auto before_naming = [=, terms = terms_, records = terms_->can_record(observer)](
                                  const fs::path& contents, bool whole) {
     if (stamp_of(entry.input) != input_stamp) {

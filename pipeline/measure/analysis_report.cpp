@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/picture/converter.hpp"
 #include "pipeline/picture/image_file.hpp"
 #include "pipeline/picture/lettering.hpp"

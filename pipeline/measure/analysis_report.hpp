@@ -2,7 +2,7 @@
 #pragma once
 
 #include "faceveil/analysis.hpp"
-#include "pipeline/output_file.hpp"
+#include "pipeline/io/output_file.hpp"
 
 namespace faceveil {
 

@@ -4,9 +4,9 @@
 
 #include "faceveil/error.hpp"
 #include "pipeline/detect/face_finder.hpp"
+#include "pipeline/run/progress_counter.hpp"
+#include "pipeline/run/stages.hpp"
 #include "pipeline/seal/concealer.hpp"
-#include "pipeline/stages.hpp"
-#include "pipeline/tally.hpp"
 
 namespace faceveil {
 
@@ -22,7 +22,7 @@ VideoSummary seal_stream(Engine& engine, const PublicKey& recipient, const Memor
   const std::unique_ptr<FaceFinder> finder =
       make_face_finder(engine, choice, detection, {.tick = tick}, nobody);
   Sealer sealer(engine, recipient);
-  Tally tally(nobody, stream.frames);
+  ProgressCounter progress(nobody, stream.frames);
   std::uint64_t bytes = 0;
 
   Stages stages;
@@ -48,12 +48,12 @@ VideoSummary seal_stream(Engine& engine, const PublicKey& recipient, const Memor
       const std::span<const std::uint8_t> packet = sealed->packet({.last = last});
       each_packet(packet);
       bytes += packet.size();
-      tally.count(sealed->info(), last, tick, bytes);
+      progress.count(sealed->info(), last, tick, bytes);
     }
   };
   stages.run({find, deliver});
 
-  VideoSummary summary = tally.summary();
+  VideoSummary summary = progress.summary();
   summary.scheme = recipient.scheme();
   summary.bytes = bytes;
   summary.detector = choice.detector;

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "faceveil/video.hpp"
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 
 namespace faceveil {
 

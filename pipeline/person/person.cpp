@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/person/judge.hpp"
+#include "pipeline/person/track_matcher.hpp"
 #include "pipeline/photo/recogniser.hpp"
 
 namespace faceveil {
@@ -15,23 +15,23 @@ Person::Person(std::vector<std::filesystem::path> photos, const PhotoOptions& op
     : photos_(std::move(photos)) {
   if (photos_.empty()) throw UsageError("a person needs a photo");
   if (threshold && (std::isnan(*threshold) || *threshold <= 0 || *threshold >= 1)) {
-    throw UsageError("--similarity is a cosine, above 0 and below 1");
+    throw UsageError("`similarity` is a cosine, above 0 and below 1");
   }
   recogniser_ = std::make_unique<Recogniser>(options, threads, std::nullopt);
   if (!threshold) threshold = recogniser_->network().preprocessing().cautious_similarity();
   if (!threshold) {
     throw UsageError(fmt::format(
-        "give --similarity: the cosine that two different people hardly ever reach under {}",
+        "give `similarity`: the cosine that two different people hardly ever reach under {}",
         recogniser_->network().model().name));
   }
   threshold_ = *threshold;
   for (const std::filesystem::path& photo : photos_) {
     std::vector<float> embedding = recogniser_->embed(photo);
     // A wrong photo among the right ones would uncover a second person.
-    if (!embeddings_.empty() && similarity(embedding) < Judge::doubtful_from(threshold_)) {
+    if (!embeddings_.empty() && similarity(embedding) < TrackMatcher::doubtful_from(threshold_)) {
       throw Error(
           fmt::format("{} does not seem to show the person in {} (similarity {:.2f}); "
-                      "leave it out, or lower --similarity",
+                      "leave it out, or lower `similarity`",
                       photo.string(), photos_.front().string(), similarity(embedding)));
     }
     embeddings_.push_back(std::move(embedding));

@@ -37,37 +37,37 @@ void PersonSearch::add(const Frame& frame, const FrameInfo& info) {
     if (nearest != before.end() && key_overlap(nearest->latest, key) >= kMinOverlap) {
       trails_.splice(trails_.end(), before, nearest);
     } else {
-      trails_.push_back({Judge(person_.threshold())});
+      trails_.push_back({TrackMatcher(person_.threshold())});
     }
     Trail& trail = trails_.back();
     trail.latest = key;
-    ++tallies_[record.track].faces;
+    ++evidence_[record.track].faces;
     trail.waiting.emplace_back(frame, info, record, converter_);
     if (trail.promising || trail.waiting.size() == kStride) catch_up(trail);
   }
   for (Trail& trail : before) end(trail);
 }
 
-std::optional<PersonSearch::Embedded> PersonSearch::examine(const Glimpse& glimpse) {
+std::optional<PersonSearch::Embedded> PersonSearch::examine(const FaceCrop& crop) {
   Recogniser& recogniser = *person_.recogniser_;
-  Tally& tally = tallies_[glimpse.key().track];
-  const std::variant<LocatedFace, Obstacle> found = glimpse.find_face(recogniser.locator());
+  TrackEvidence& evidence = evidence_[crop.key().track];
+  const std::variant<LocatedFace, Obstacle> found = crop.find_face(recogniser.locator());
   if (const Obstacle* obstacle = std::get_if<Obstacle>(&found)) {
-    ++tally.obstacles[*obstacle];
+    ++evidence.obstacles[*obstacle];
     return std::nullopt;
   }
   const auto& face = std::get<LocatedFace>(found);
-  std::vector<float> embedding = recogniser.embed(glimpse.picture(), face);
+  std::vector<float> embedding = recogniser.embed(crop.picture(), face);
   const double similarity = person_.similarity(embedding);
-  tally.similarities.push_back(similarity);
+  evidence.similarities.push_back(similarity);
   return Embedded{
-      {.face = glimpse.key(), .similarity = similarity, .under = glimpse.rectangles_over(face)},
+      {.face = crop.key(), .similarity = similarity, .under = crop.rectangles_over(face)},
       std::move(embedding)};
 }
 
 // Goes back through the waiting frames until it meets a face that is unlike the person.
 void PersonSearch::catch_up(Trail& trail) {
-  const double doubtful = Judge::doubtful_from(person_.threshold());
+  const double doubtful = TrackMatcher::doubtful_from(person_.threshold());
   std::vector<Embedded> found;
   while (!trail.waiting.empty() &&
          (found.empty() || found.back().compared.similarity >= doubtful)) {
@@ -79,49 +79,50 @@ void PersonSearch::catch_up(Trail& trail) {
   found.back().compared.weight += trail.waiting.size();
   trail.waiting.clear();
   for (; !found.empty(); found.pop_back()) {
-    trail.judge.add(found.back().compared, std::move(found.back().embedding));
+    trail.matcher.add(found.back().compared, std::move(found.back().embedding));
   }
 }
 
 void PersonSearch::end(Trail& trail) {
   catch_up(trail);
-  std::ranges::move(std::move(trail.judge).finish(), std::back_inserter(stretches_));
+  std::ranges::move(std::move(trail.matcher).finish(), std::back_inserter(stretches_));
 }
 
 PersonSearch::Result PersonSearch::finish() && {
   for (Trail& trail : trails_) end(trail);
   Result result{.report = {.threshold = person_.threshold()}};
-  std::map<std::uint32_t, std::vector<Judge::Compared>> restored;
-  for (const Judge::Stretch& stretch : stretches_) {
-    if (stretch.matches < std::min<std::uint64_t>(Judge::kMinMatches, frames_)) continue;
-    for (const Judge::Compared& face : stretch.faces) {
+  std::map<std::uint32_t, std::vector<TrackMatcher::Compared>> restored;
+  for (const TrackMatcher::Stretch& stretch : stretches_) {
+    if (stretch.matches < std::min<std::uint64_t>(TrackMatcher::kMinMatches, frames_)) continue;
+    for (const TrackMatcher::Compared& face : stretch.faces) {
       result.faces.insert(face.face);
       restored[face.face.track].push_back(face);
     }
   }
-  for (auto& [number, tally] : tallies_) {
-    PersonTrack track{.track = number, .faces = tally.faces};
-    if (!tally.similarities.empty()) track.highest = std::ranges::max(tally.similarities);
-    if (const std::vector<Judge::Compared>& faces = restored[number]; !faces.empty()) {
-      const auto [first, last] = std::ranges::minmax(faces, {}, &Judge::Compared::face);
+  for (auto& [number, evidence] : evidence_) {
+    PersonTrack track{.track = number, .faces = evidence.faces};
+    if (!evidence.similarities.empty()) track.highest = std::ranges::max(evidence.similarities);
+    if (const std::vector<TrackMatcher::Compared>& faces = restored[number]; !faces.empty()) {
+      const auto [first, last] = std::ranges::minmax(faces, {}, &TrackMatcher::Compared::face);
       track.restored = faces.size();
       track.first_frame = first.face.frame;
       track.last_frame = last.face.frame;
-      tally.similarities.clear();
+      evidence.similarities.clear();
       const auto is_restored = [&](const FaceKey& key) { return result.faces.contains(key); };
-      for (const Judge::Compared& face : faces) {
-        tally.similarities.push_back(face.similarity);
+      for (const TrackMatcher::Compared& face : faces) {
+        evidence.similarities.push_back(face.similarity);
         if (!std::ranges::all_of(face.under, is_restored)) ++track.overlapped;
       }
     }
-    if (!tally.similarities.empty()) {
-      track.similarity = median(std::move(tally.similarities));
+    if (!evidence.similarities.empty()) {
+      track.similarity = median(std::move(evidence.similarities));
     } else {
-      track.obstacle = std::ranges::max_element(tally.obstacles, {}, [](const auto& entry) {
+      track.obstacle = std::ranges::max_element(evidence.obstacles, {}, [](const auto& entry) {
                          return entry.second;
                        })->first;
     }
-    track.close = track.restored == 0 && track.highest >= Judge::doubtful_from(person_.threshold());
+    track.close =
+        track.restored == 0 && track.highest >= TrackMatcher::doubtful_from(person_.threshold());
     result.report.tracks.push_back(track);
   }
   return result;

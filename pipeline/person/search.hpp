@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "faceveil/person.hpp"
-#include "pipeline/person/glimpse.hpp"
-#include "pipeline/person/judge.hpp"
+#include "pipeline/person/face_crop.hpp"
+#include "pipeline/person/track_matcher.hpp"
 
 namespace faceveil {
 
@@ -29,26 +29,26 @@ class PersonSearch {
  private:
   // The rectangles of one track that follow on from each other, frame by frame.
   struct Trail {
-    Judge judge;
+    TrackMatcher matcher;
     FaceKey latest;
     // While its faces are unlike the person only some are compared, and the rest wait here in case
     // the next is like them.
     bool promising = true;
-    std::vector<Glimpse> waiting;
+    std::vector<FaceCrop> waiting;
   };
 
-  struct Tally {
+  struct TrackEvidence {
     std::uint64_t faces = 0;
     std::vector<double> similarities;
     std::map<Obstacle, std::uint64_t> obstacles;
   };
 
   struct Embedded {
-    Judge::Compared compared;
+    TrackMatcher::Compared compared;
     std::vector<float> embedding;
   };
 
-  std::optional<Embedded> examine(const Glimpse& glimpse);
+  std::optional<Embedded> examine(const FaceCrop& crop);
   void catch_up(Trail& trail);
   void end(Trail& trail);
 
@@ -56,8 +56,8 @@ class PersonSearch {
   Converter converter_;
   std::uint64_t frames_ = 0;
   std::list<Trail> trails_;
-  std::map<std::uint32_t, Tally> tallies_;
-  std::vector<Judge::Stretch> stretches_;
+  std::map<std::uint32_t, TrackEvidence> evidence_;
+  std::vector<TrackMatcher::Stretch> stretches_;
 };
 
 }  // namespace faceveil

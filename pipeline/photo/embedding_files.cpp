@@ -1,4 +1,4 @@
-#include "pipeline/photo/embedding_files.hpp"
+#include "faceveil/embedding_files.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "host/text/csv.hpp"
-#include "pipeline/output_file.hpp"
+#include "host/base/csv.hpp"
+#include "pipeline/io/output_file.hpp"
 
 namespace faceveil {
 namespace {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <opencv2/core/utils/logger.hpp>
 
-#include "host/files/input.hpp"
-#include "host/files/sha256.hpp"
-#include "host/text/csv.hpp"
-#include "pipeline/models.hpp"
+#include "faceveil/files.hpp"
+#include "host/base/csv.hpp"
+#include "host/base/sha256.hpp"
+#include "pipeline/detect/models.hpp"
 
 namespace faceveil {
 namespace {
@@ -24,11 +24,11 @@ std::string describe(const FaceModel& model) {
 fs::path choose_file(const PhotoOptions& options, const std::optional<FaceModel>& required) {
   if (!options.model.empty()) return options.model;
   if (!required || required->sha256 == kSFace.sha256) {
-    return require_model(kSFace, {options.warn}, "or name a face model with --model");
+    return require_model(kSFace, {options.warn}, "or name a face model with `model`");
   }
   // A gallery's settings may come from a server, which has no say in the folder.
   if (const auto found = find_model(fs::path(required->name).filename())) return *found;
-  throw Error(fmt::format("the gallery was made with the model {}; name that file with --model",
+  throw Error(fmt::format("the gallery was made with the model {}; name that file with `model`",
                           describe(*required)));
 }
 
@@ -41,7 +41,7 @@ std::string read_model(const fs::path& path) {
     throw Error(
         fmt::format("{} has {} bytes; a face model has from 1 to 2^30", path.string(), bytes));
   }
-  return host::read_input(path);
+  return read_input(path);
 }
 
 Preprocessing stored_preprocessing(const FaceModel& model) {
@@ -100,20 +100,20 @@ FaceNetwork::FaceNetwork(const PhotoOptions& options, const std::optional<FaceMo
     if (model_.sha256 != required->sha256) {
       throw Error(fmt::format(
           "the gallery was made with the model {}, and {} is another, whose embeddings do not "
-          "compare with its own; name that file with --model, or make a new gallery",
+          "compare with its own; name that file with `model`, or make a new gallery",
           describe(*required), path_));
     }
     preprocessing_ = stored_preprocessing(*required);
     if (stated && stated != preprocessing_) {
       throw Error(fmt::format(
-          "the gallery was made with the preprocessing {}, and not {}; leave out --preprocess",
+          "the gallery was made with the preprocessing {}, and not {}; leave out `preprocess`",
           preprocessing_.text(), stated->text()));
     }
     model_ = *required;
   } else {
     if (!stated && !options.model.empty() && model_.sha256 != kSFace.sha256) {
       throw UsageError(fmt::format(
-          "state what {} expects with --preprocess: sface, arcface, facenet, or settings such as "
+          "state what {} expects with `preprocess`: sface, arcface, facenet, or settings such as "
           "crop=aligned,size=112,order=rgb,mean=127.5,std=128",
           path_));
     }
@@ -136,7 +136,7 @@ FaceNetwork::FaceNetwork(const PhotoOptions& options, const std::optional<FaceMo
 std::vector<float> FaceNetwork::run(const cv::Mat& face) {
   std::vector<cv::Mat> outputs;
   guarded(
-      fmt::format("{} does not take faces of {}; check --preprocess", path_, preprocessing_.text()),
+      fmt::format("{} does not take faces of {}; check `preprocess`", path_, preprocessing_.text()),
       [&] {
         net_.setInput(to_blob(face, preprocessing_));
         net_.forward(outputs, net_.getUnconnectedOutLayersNames());
@@ -149,7 +149,7 @@ std::vector<float> FaceNetwork::run(const cv::Mat& face) {
   };
   if (outputs.size() != 1 || !is_vector(outputs[0])) {
     throw Error(fmt::format(
-        "{} does not put out one vector of floats for a face of {}; check --model and --preprocess",
+        "{} does not put out one vector of floats for a face of {}; check `model` and `preprocess`",
         path_, preprocessing_.text()));
   }
   return {outputs[0].ptr<float>(), outputs[0].ptr<float>() + outputs[0].total()};
@@ -159,7 +159,7 @@ std::vector<float> FaceNetwork::embed(const cv::Mat& face) {
   std::vector<float> values = run(face);
   const double length = cv::norm(values);
   if (!std::isfinite(length) || length == 0) {
-    throw Error(path_ + " puts out NaN, infinity or only zeros; check the file and --preprocess");
+    throw Error(path_ + " puts out NaN, infinity or only zeros; check the file and `preprocess`");
   }
   for (float& value : values) value /= length;
   return values;

@@ -8,12 +8,12 @@
 #include <map>
 #include <memory>
 
+#include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
 #include "faceveil/photos.hpp"
-#include "host/files/input.hpp"
-#include "host/text/headings.hpp"
-#include "host/text/printable.hpp"
-#include "host/text/table.hpp"
+#include "faceveil/printable.hpp"
+#include "host/base/headings.hpp"
+#include "host/base/table.hpp"
 
 namespace faceveil {
 namespace {
@@ -37,7 +37,7 @@ class Index {
     }
     // As our own CSV spells a name with a control character in it.
     for (std::size_t place = 0; place < photos.size(); ++place) {
-      places_.emplace(comparable(host::printable(photos[place].name.native())), place);
+      places_.emplace(comparable(printable(photos[place].name.native())), place);
     }
   }
 
@@ -82,7 +82,7 @@ PhotoList list_photos(const fs::path& input) {
 std::optional<std::vector<std::size_t>> rows_of_photos(const fs::path& table,
                                                        std::span<const PhotoFile> photos) {
   if (!host::is_table_name(table)) return std::nullopt;
-  const std::string text = host::read_input(table);
+  const std::string text = read_input(table);
   std::optional<host::Table> listed = host::Table::find(text, table.string(), host::kFileHeadings);
   if (!listed) return std::nullopt;
   const std::size_t column = *listed->likeliest_column(host::kFileHeadings);

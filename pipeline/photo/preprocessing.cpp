@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "faceveil/error.hpp"
-#include "host/text/csv.hpp"
+#include "host/base/csv.hpp"
 
 namespace faceveil {
 namespace {
@@ -40,7 +40,7 @@ constexpr Preset kPresets[] = {
      0.6}};
 
 [[noreturn]] void reject(std::string_view part, std::string_view advice) {
-  throw UsageError(fmt::format("--preprocess: {:?} {}", part, advice));
+  throw UsageError(fmt::format("`preprocess`: {:?} {}", part, advice));
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {

@@ -4,8 +4,8 @@
 
 #include <opencv2/imgproc.hpp>
 
-#include "pipeline/av/input.hpp"
-#include "pipeline/models.hpp"
+#include "pipeline/detect/models.hpp"
+#include "pipeline/io/input.hpp"
 #include "pipeline/source/reader.hpp"
 
 namespace faceveil {
@@ -18,7 +18,7 @@ constexpr float kMinFace = 36;
 
 fs::path choose_detector(const PhotoOptions& options) {
   if (!options.detector.empty()) return options.detector;
-  return require_model(kYuNet, {options.warn}, "or name a YuNet with --detector-model");
+  return require_model(kYuNet, {options.warn}, "or name a YuNet with `detector_model`");
 }
 
 // Upright BGR with square pixels.
@@ -67,7 +67,7 @@ std::vector<float> Recogniser::embed(const fs::path& photo) {
   const std::vector<LocatedFace> faces = locator_.in_photo(picture);
   if (faces.empty()) throw UnusablePhoto(photo.string() + " shows no face");
   if (faces.size() > 1 && !largest_face_) {
-    throw UnusablePhoto(fmt::format("{} shows {} faces; crop it, or give --largest-face",
+    throw UnusablePhoto(fmt::format("{} shows {} faces; crop it, or give `largest_face`",
                                     photo.string(), faces.size()));
   }
   if (const float width = faces[0].box.size.width; width < kMinFace) {

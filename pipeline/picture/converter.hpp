@@ -7,7 +7,7 @@ extern "C" {
 
 #include <tuple>
 
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/picture/orientation.hpp"
 
 namespace cv {

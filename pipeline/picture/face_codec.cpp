@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <opencv2/core.hpp>
 
-#include "pipeline/av/still.hpp"
+#include "pipeline/io/still.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
 namespace faceveil {

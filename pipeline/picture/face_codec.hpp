@@ -6,7 +6,7 @@
 
 #include "faceveil/packet.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 
 namespace faceveil {
 

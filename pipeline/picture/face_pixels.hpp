@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "faceveil/packet.hpp"
-#include "pipeline/av/ffmpeg.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/picture/converter.hpp"
 
 namespace faceveil {

@@ -6,7 +6,7 @@
 #include <opencv2/imgproc.hpp>
 
 #include "faceveil/error.hpp"
-#include "pipeline/av/still.hpp"
+#include "pipeline/io/still.hpp"
 #include "pipeline/picture/converter.hpp"
 
 namespace faceveil {

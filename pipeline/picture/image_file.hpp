@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <string_view>
 
-#include "pipeline/av/ffmpeg.hpp"
-#include "pipeline/output_file.hpp"
+#include "pipeline/io/ffmpeg.hpp"
+#include "pipeline/io/output_file.hpp"
 #include "pipeline/picture/orientation.hpp"
 
 namespace faceveil {

@@ -41,22 +41,6 @@ void paint_cells(AVFrame& picture, Rect rect, Mask mask) {
   write_components(picture, rect, components);
 }
 
-}  // namespace
-
-cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask) {
-  return from_means(luma, cells_of(luma.size()), mask);
-}
-
-void paint_mask(AVFrame& picture, const FrameInfo& info, Mask mask) {
-  for (const RecordInfo& record : info.records) {
-    if (mask == Mask::Solid) {
-      fill_black(picture, record.rect);
-    } else {
-      paint_cells(picture, record.rect, mask);
-    }
-  }
-}
-
 void paint_noise(AVFrame& picture, SealedFrame& sealed) {
   const AVPixelFormat format = av::pixel_format(picture);
   std::vector<std::uint8_t> noise;
@@ -77,6 +61,28 @@ void paint_noise(AVFrame& picture, SealedFrame& sealed) {
       std::generate(noise.begin() + std::ssize(known), noise.end(), std::ref(more));
       limit_to_depth(noise, format);
       write_plane(picture, record.rect, plane, noise);
+    }
+  }
+}
+
+}  // namespace
+
+cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask) {
+  return from_means(luma, cells_of(luma.size()), mask);
+}
+
+void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame* sealed) {
+  if (info.records.empty()) return;
+  av::check(av_frame_make_writable(&picture), "cannot copy a picture");
+  if (mask == Mask::Noise) {
+    paint_noise(picture, *sealed);
+    return;
+  }
+  for (const RecordInfo& record : info.records) {
+    if (mask == Mask::Solid) {
+      fill_black(picture, record.rect);
+    } else {
+      paint_cells(picture, record.rect, mask);
     }
   }
 }

@@ -7,10 +7,9 @@
 
 namespace faceveil {
 
-// Any mask but the noise, over each of the frame's rectangles.
-void paint_mask(AVFrame& picture, const FrameInfo& info, Mask mask);
-
-void paint_noise(AVFrame& picture, SealedFrame& sealed);
+// Masks each rectangle, in memory of the picture's own: a decoder or a detector may still use what
+// it shares. The noise needs `sealed`.
+void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame* sealed);
 
 // What Mask::Blur or Mask::Pixelate makes of a face's luma.
 cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask);

@@ -14,8 +14,8 @@
 #include "pipeline/restore/destination.hpp"
 #include "pipeline/restore/restorer.hpp"
 #include "pipeline/restore/sheet.hpp"
-#include "pipeline/stages.hpp"
-#include "pipeline/tally.hpp"
+#include "pipeline/run/progress_counter.hpp"
+#include "pipeline/run/stages.hpp"
 
 namespace faceveil {
 namespace {
@@ -56,7 +56,7 @@ class Decryption {
         restorer_(options.tracks,
                   Orientation::from_matrix(av::side_data(pictures_, AV_PKT_DATA_DISPLAYMATRIX)),
                   refusals_),
-        tally_(observer, recording_.expected_frames()) {
+        progress_(observer, recording_.expected_frames()) {
     const std::vector<fs::path> inputs = inputs_of(input, options);
     OutputSetup setup{.is_private = true, .warn = observer.warn};
     if (options.sheet) {
@@ -79,12 +79,12 @@ class Decryption {
   VideoSummary run() try {
     stages_.run({[&] { read(); }, [&] { pair_up(); }, [&] { write(); }});
     restorer_.finish();
-    if (tally_.summary().extent.frames == 0) {
+    if (progress_.summary().extent.frames == 0) {
       if (!refusals_.first().empty()) throw Refused(refusals_.first());
       if (is_asked_to_stop()) throw Error(std::string(av::kInterrupted));
     }
     VideoSummary summary =
-        recording_.conclude(tally_.summary(), scheme_.value_or(Scheme::NewHope1024));
+        recording_.conclude(progress_.summary(), scheme_.value_or(Scheme::NewHope1024));
     if (summary.shortfall.empty() && pairing_.met_damage()) {
       summary.shortfall = "the sealed faces are intact, but some pictures are damaged";
     }
@@ -194,8 +194,8 @@ class Decryption {
       if (search_ != nullptr) search_->add(frame, faces.info);
       if (sheet_) sheet_->add(frame, faces.info);
       if (destination_) destination_->add(std::move(frame));
-      tally_.count(faces.info, faces.last, faces.duration * tick,
-                   destination_ ? destination_->bytes() : 0);
+      progress_.count(faces.info, faces.last, faces.duration * tick,
+                      destination_ ? destination_->bytes() : 0);
     }
   }
 
@@ -212,7 +212,7 @@ class Decryption {
   Queue<PairedFrame> pairs_{stages_, kRestoreQueueLength};
   Pairing pairing_;
   Restorer restorer_;
-  Tally tally_;
+  ProgressCounter progress_;
   std::optional<OutputFile> file_, sheet_file_;
   std::unique_ptr<Destination> destination_;
   std::optional<Sheet> sheet_;
@@ -236,9 +236,9 @@ Observer as_half(const Observer& observer, std::uint64_t frames_before) {
 VideoSummary decrypt_person(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
                             const Output& output, const DecryptOptions& options,
                             const Observer& observer) {
-  if (!options.tracks.empty()) throw UsageError("give --person or --track, but not both");
+  if (!options.tracks.empty()) throw UsageError("give `person` or `track`, but not both");
   if (av::locate(input, "").kind != av::InputKind::File) {
-    throw UsageError(fmt::format("--person reads a recording twice, so save {} as a file first",
+    throw UsageError(fmt::format("`person` reads a recording twice, so save {} as a file first",
                                  display_name(input)));
   }
   for (const Output& each : {output, options.sheet.value_or(Output())}) {
@@ -286,7 +286,7 @@ VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys, const fs
   if (!output.path.empty()) {
     check_destination(output.path, options.encoding);
   } else if (!options.sheet) {
-    throw UsageError("name an output with -o, a --sheet, or both");
+    throw UsageError("give `output`, `sheet`, or both");
   }
   return naming_file(input, [&] {
     if (options.person != nullptr) {

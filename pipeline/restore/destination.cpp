@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "pipeline/av/muxer.hpp"
-#include "pipeline/av/retimer.hpp"
+#include "pipeline/io/muxer.hpp"
+#include "pipeline/io/retimer.hpp"
 #include "pipeline/picture/image_file.hpp"
 
 namespace faceveil {
@@ -121,7 +121,7 @@ void check_destination(const fs::path& path, const EncoderOptions& encoding) {
   if (!is_image_name(path)) {
     av::check_encoding(encoding, container_for(path));
   } else if (!encoding.encoder.empty() || encoding.crf || !encoding.preset.empty()) {
-    throw UsageError(display_name(path) + ": a picture takes no --encoder, --crf or --preset");
+    throw UsageError(display_name(path) + ": a picture takes no `encoder`, `crf` or `preset`");
   } else if (encoding.lossless && !is_lossless_image_name(path)) {
     throw UsageError(display_name(path) + ": JPEG is never lossless; end the name in .png");
   }

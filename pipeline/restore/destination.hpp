@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "faceveil/video.hpp"
-#include "pipeline/frame.hpp"
-#include "pipeline/output_file.hpp"
+#include "pipeline/io/output_file.hpp"
 #include "pipeline/restore/recording_file.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

@@ -2,7 +2,7 @@
 #include "host/recording/sequence.hpp"
 #include "pipeline/restore/pairing.hpp"
 #include "pipeline/restore/recording_file.hpp"
-#include "pipeline/tally.hpp"
+#include "pipeline/run/progress_counter.hpp"
 
 namespace faceveil {
 namespace {
@@ -26,7 +26,7 @@ VideoSummary inspect_video(const std::filesystem::path& input,
     RecordingFile recording(input);
     const AVStream& track = recording.face_track();
     const Observer nobody;
-    Tally tally(nobody, 0);
+    ProgressCounter progress(nobody, 0);
     host::Sequence sequence;
     Scheme scheme = Scheme::NewHope1024;  // until a packet tells
     while (const av::Packet packet = recording.read()) {
@@ -36,12 +36,12 @@ VideoSummary inspect_video(const std::filesystem::path& input,
       if (av_compare_ts(packet->pts, track.time_base, -1, kPairingTolerance) < 0)
         continue;  // cut off
       scheme = info.scheme;
-      tally.count(info.frame, info.last, packet->duration * av_q2d(track.time_base), 0);
+      progress.count(info.frame, info.last, packet->duration * av_q2d(track.time_base), 0);
       if (!each_face) continue;
       for (const RecordInfo& record : info.frame.records)
         each_face(upright_region(info.frame, record));
     }
-    return recording.conclude(tally.summary(), scheme);
+    return recording.conclude(progress.summary(), scheme);
   });
 }
 

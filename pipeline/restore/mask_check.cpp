@@ -27,7 +27,7 @@ constexpr double kBlack = 16, kBright = 96, kNoiseMean = 127.5, kNoiseDeviation 
 constexpr double kTolerance = 12, kToleranceIfResized = 9, kWorstError = 48;
 
 constexpr std::string_view kAdvice =
-    "use the recording as it was written, or --keep-going, which pastes them all the same";
+    "use the recording as it was written, or `keep_going`, which pastes them all the same";
 
 cv::Rect as_cv(Rect rect) {
   return cv::Rect(cv::Rect_<std::uint32_t>(rect.x, rect.y, rect.width, rect.height));

@@ -7,8 +7,8 @@
 #include <opencv2/core.hpp>
 #include <vector>
 
-#include "pipeline/frame.hpp"
 #include "pipeline/restore/refusals.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "faceveil/recording.hpp"
-#include "pipeline/av/decoder.hpp"
-#include "pipeline/av/demuxer.hpp"
+#include "pipeline/io/decoder.hpp"
+#include "pipeline/io/demuxer.hpp"
 #include "pipeline/restore/refusals.hpp"
 
 namespace faceveil {

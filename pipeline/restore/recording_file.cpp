@@ -6,7 +6,7 @@
 #include <fstream>
 
 #include "faceveil/error.hpp"
-#include "pipeline/av/face_track.hpp"
+#include "pipeline/io/face_track.hpp"
 
 namespace faceveil {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/av/demuxer.hpp"
+#include "pipeline/io/demuxer.hpp"
 
 namespace faceveil {
 

@@ -8,7 +8,7 @@
 
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/picture/face_pixels.hpp"
-#include "pipeline/warn.hpp"
+#include "pipeline/run/warn.hpp"
 
 namespace faceveil {
 
@@ -118,7 +118,7 @@ void Restorer::warn_of_absent_tracks(const std::string& name, const Observer& ob
   std::vector<std::uint32_t> absent;
   std::ranges::set_difference(wanted_, seen_, std::back_inserter(absent));
   if (absent.empty()) return;
-  const std::string message = fmt::format("{} has no track {}; --sheet shows those that it has",
+  const std::string message = fmt::format("{} has no track {}; `sheet` shows those that it has",
                                           name, fmt::join(absent, " or "));
   if (absent.size() == wanted_.size()) throw Error(message);
   warn(observer, message);

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "pipeline/frame.hpp"
 #include "pipeline/restore/face_key.hpp"
 #include "pipeline/restore/mask_check.hpp"
 #include "pipeline/restore/pairing.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

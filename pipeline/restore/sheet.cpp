@@ -10,7 +10,7 @@
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/picture/image_file.hpp"
 #include "pipeline/picture/lettering.hpp"
-#include "pipeline/warn.hpp"
+#include "pipeline/run/warn.hpp"
 
 namespace faceveil {
 namespace {
@@ -44,7 +44,7 @@ void Sheet::add(const Frame& frame, const FrameInfo& info) {
 
 void Sheet::write(const OutputFile& file, const Observer& observer) const {
   if (overflowed_) {
-    warn(observer, fmt::format("{} shows only the first {} tracks; --track picks others",
+    warn(observer, fmt::format("{} shows only the first {} tracks; `track` picks others",
                                file.name(), kMaxTracks));
   }
   const int count = std::max(static_cast<int>(tracks_.size()), 1);

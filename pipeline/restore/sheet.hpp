@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <map>
 
-#include "pipeline/frame.hpp"
-#include "pipeline/output_file.hpp"
+#include "pipeline/io/output_file.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

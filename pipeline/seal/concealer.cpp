@@ -86,15 +86,8 @@ bool Concealer::must_mask_oldest() const {
 void Concealer::mask_oldest() {
   auto [frame, faces] = std::move(unmasked_.front());
   unmasked_.pop_front();
-  if (!frame.faces.empty()) {
-    // The decoder predicts later frames from this memory, so it gets to keep its own.
-    av::check(av_frame_make_writable(frame.picture.get()), "cannot copy a picture");
-    if (setup_.mask == Mask::Noise) {
-      paint_noise(*frame.picture, std::get<SealedFrame>(faces.pixels));
-    } else {
-      paint_mask(*frame.picture, std::get<PlainFrame>(faces.pixels).info(), setup_.mask);
-    }
-  }
+  const FrameInfo info = std::visit([](const auto& pixels) { return pixels.info(); }, faces.pixels);
+  apply_mask(*frame.picture, info, setup_.mask, std::get_if<SealedFrame>(&faces.pixels));
   if (setup_.show) setup_.show(frame);
   masked_.push_back({std::move(faces)});
   for (av::Packet& packet : encoder_.encode(frame)) emit_chunk(std::move(packet));

@@ -10,8 +10,8 @@
 
 #include "faceveil/recording.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/av/encoder.hpp"
-#include "pipeline/frame.hpp"
+#include "pipeline/io/encoder.hpp"
+#include "pipeline/run/frame.hpp"
 
 namespace faceveil {
 

@@ -8,17 +8,17 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/av/face_track.hpp"
 #include "pipeline/detect/face_finder.hpp"
 #include "pipeline/detect/given_regions.hpp"
 #include "pipeline/detect/zones.hpp"
+#include "pipeline/io/face_track.hpp"
 #include "pipeline/picture/face_codec.hpp"
+#include "pipeline/run/stages.hpp"
+#include "pipeline/run/warn.hpp"
 #include "pipeline/seal/previewer.hpp"
 #include "pipeline/seal/recorder.hpp"
 #include "pipeline/seal/segment_names.hpp"
 #include "pipeline/source/reader.hpp"
-#include "pipeline/stages.hpp"
-#include "pipeline/warn.hpp"
 
 namespace faceveil {
 namespace {
@@ -46,10 +46,10 @@ void check_times(const EncryptOptions& options) {
     if (!seconds || (*seconds >= least && *seconds <= kMost)) return;
     throw UsageError(fmt::format("{} takes from {} to {:.0f} seconds", flag, least, kMost));
   };
-  check(options.duration_seconds, 0.001, "--duration");
-  check(options.segment_seconds, 0.1, "--segment");
-  check(options.input.timeout_seconds, 0.1, "--timeout");
-  check(options.input.reconnect_seconds, 0, "--reconnect");
+  check(options.duration_seconds, 0.001, "`duration`");
+  check(options.segment_seconds, 0.1, "`segment`");
+  check(options.input.timeout_seconds, 0.1, "`timeout`");
+  check(options.input.reconnect_seconds, 0, "`reconnect`");
 }
 
 [[noreturn]] void refuse_recording(const std::string& name) {
@@ -104,15 +104,16 @@ class Encryption {
                        {&recording_container(output.path), true, low_delay_},
                        extras_,
                        observer},
-        tally_(observer, expected_frames()),
-        recorder_(reader_.time_base(), low_delay_, tally_),
+        progress_(observer, expected_frames()),
+        recorder_(reader_.time_base(), low_delay_, progress_),
         decoded_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         searched_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         coded_(stages_, kQueueLength) {
     if (live_ && !options.regions.regions.empty()) {
       throw UsageError(
-          "--regions counts frames, and a live input may drop some; --conceal hides a fixed zone");
+          "`regions` counts frames, and a live input may drop some; `conceal` hides a fixed zone");
     }
+    if (live_) engine.open_gpus();  // a pause later on would drop frames
     if (names_ && !repeatable_) names_->skip_existing();
     std::set<int> unknown;
     for (const AVStream* stream : reader_.file().streams()) {
@@ -128,8 +129,8 @@ class Encryption {
   VideoSummary run() {
     std::unique_ptr<OutputFile> file = next_file();
     Frame first = *reader_.read();
-    check_zones(options_.detection.keep, first.upright_size(), "--keep");
-    check_zones(options_.conceal, first.upright_size(), "--conceal");
+    check_zones(options_.detection.keep, first.upright_size(), "`keep`");
+    check_zones(options_.conceal, first.upright_size(), "`conceal`");
     warn_of_coding(av::pixel_format(*first.picture));
     std::shared_ptr<Segment> segment = start_segment(std::move(file), first, 0);
     segment->muxer.take_over_sound();
@@ -168,7 +169,7 @@ class Encryption {
   void warn_of_coding(AVPixelFormat format) const {
     const FaceCodec codec = codec_for(coding_, format);
     if (codec == codec_for(coding_, AV_PIX_FMT_YUV420P)) return;
-    warn(observer_, fmt::format("{}: faces are sealed {}, since --faces {} cannot hold {} pixels",
+    warn(observer_, fmt::format("{}: faces are sealed {}, since `faces` {} cannot hold {} pixels",
                                 name_, codec == FaceCodec::Raw ? "raw" : "lossless", name(coding_),
                                 av_get_pix_fmt_name(format)));
   }
@@ -258,7 +259,7 @@ class Encryption {
   }
 
   VideoSummary summary() const {
-    VideoSummary summary = tally_.summary();
+    VideoSummary summary = progress_.summary();
     summary.scheme = scheme_;
     summary.bytes = recorder_.bytes();
     summary.outputs = recorder_.files();
@@ -277,7 +278,7 @@ class Encryption {
     }
     if (!losses_.damage.empty() && !options_.regions.regions.empty()) {
       warn(observer_, name_ +
-                          ": frames that cannot be decoded are not counted, so the --regions after "
+                          ": frames that cannot be decoded are not counted, so the `regions` after "
                           "one may miss their faces; watch the output");
     }
     if (losses_.clock_jumped) {
@@ -308,7 +309,7 @@ class Encryption {
   av::Extras extras_;
   Segment::Setup segment_setup_;
   Losses losses_;
-  Tally tally_;
+  ProgressCounter progress_;
   Recorder recorder_;
   Queue<Frame> decoded_, searched_;
   Queue<Recorder::Item> coded_;

@@ -40,7 +40,8 @@ void Recorder::write_oldest() {
     FrameFaces& faces = std::get<FrameFaces>(waiting_.front());
     SealedFrame& sealed = std::get<SealedFrame>(faces.pixels);
     muxer.write_faces(sealed.packet(faces.marks), faces.time, faces.duration);
-    tally_.count(sealed.info(), faces.marks.last, faces.duration * tick_, bytes_ + muxer.bytes());
+    progress_.count(sealed.info(), faces.marks.last, faces.duration * tick_,
+                    bytes_ + muxer.bytes());
     --frames_in_flight_;
     bytes_in_flight_ -= faces.sealed_bytes;
   }

@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "pipeline/av/muxer.hpp"
+#include "pipeline/io/muxer.hpp"
+#include "pipeline/run/progress_counter.hpp"
 #include "pipeline/seal/concealer.hpp"
-#include "pipeline/tally.hpp"
 
 namespace faceveil {
 
@@ -52,8 +52,8 @@ class Recorder {
   };
 
   // With `promptly` no frame waits for later ones, which a GPU's throughput would gain from.
-  Recorder(AVRational time_base, bool promptly, Tally& tally)
-      : tick_(av_q2d(time_base)), promptly_(promptly), tally_(tally) {}
+  Recorder(AVRational time_base, bool promptly, ProgressCounter& progress)
+      : tick_(av_q2d(time_base)), promptly_(promptly), progress_(progress) {}
 
   void add(Item item);
 
@@ -71,7 +71,7 @@ class Recorder {
 
   double tick_;
   bool promptly_;
-  Tally& tally_;
+  ProgressCounter& progress_;
   std::shared_ptr<Segment> segment_;
   std::deque<std::variant<av::Packet, FrameFaces>> waiting_;
   std::size_t frames_in_flight_ = 0, bytes_in_flight_ = 0;

@@ -15,7 +15,7 @@ SegmentNames::SegmentNames(const fs::path& pattern)
     : folder_(pattern.parent_path()),
       before_(pattern.stem().string() + "-"),
       after_(pattern.extension()) {
-  if (pattern == "-") throw UsageError("--segment writes files, so -o must name one");
+  if (pattern == "-") throw UsageError("`segment` writes files, so `output` must name one");
   const std::string name = pattern.filename();
   const std::size_t percent = name.find('%');
   if (percent == std::string::npos) return;

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "faceveil/video.hpp"
-#include "pipeline/av/decoder.hpp"
-#include "pipeline/av/demuxer.hpp"
+#include "pipeline/io/decoder.hpp"
+#include "pipeline/io/demuxer.hpp"
 
 namespace faceveil {
 

@@ -1,7 +1,7 @@
 #include <deque>
 #include <utility>
 
-#include "pipeline/av/splicer.hpp"
+#include "pipeline/io/splicer.hpp"
 #include "pipeline/source/feed.hpp"
 
 namespace faceveil {

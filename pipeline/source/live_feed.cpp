@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "pipeline/av/splicer.hpp"
+#include "pipeline/io/splicer.hpp"
+#include "pipeline/run/stages.hpp"
+#include "pipeline/run/warn.hpp"
 #include "pipeline/source/pacer.hpp"
-#include "pipeline/stages.hpp"
-#include "pipeline/warn.hpp"
 
 namespace faceveil {
 namespace {
@@ -111,7 +111,7 @@ class LiveFeed : public Feed {
     if (dropped_++ > 0) return;
     warn(setup_.observer, name_ +
                               " comes faster than it can be processed, so whole frames are "
-                              "dropped; --preset ultrafast or a larger --min-face may keep up");
+                              "dropped; `preset` ultrafast or a larger `min_face` may keep up");
   }
 
   void capture() {

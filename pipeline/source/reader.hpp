@@ -11,8 +11,8 @@
 #include <string>
 
 #include "faceveil/video.hpp"
-#include "pipeline/av/retimer.hpp"
-#include "pipeline/frame.hpp"
+#include "pipeline/io/retimer.hpp"
+#include "pipeline/run/frame.hpp"
 #include "pipeline/source/feed.hpp"
 
 namespace faceveil {

@@ -21,7 +21,7 @@ constexpr double kHoldSeconds = 0.5, kLongestHoldSeconds = 3;
 // On each side, as a share of the face's size. It grows while the face is not seen.
 constexpr float kMargin = 0.25F, kMarginPerSecond = 0.3F, kWidestMargin = 0.4F;
 constexpr float kSlowestShrinking = 0.9F;  // per frame; detectors undersize half-hidden faces
-constexpr float kSameAfterCut = 0.75F;     // a follower's fit
+constexpr float kSameAfterCut = 0.75F;     // the fit of a template
 constexpr float kKeptShare = 0.9F;
 
 bool is_in_view(const Scene& scene, const Box& box) { return !(box & scene.bounds()).empty(); }
@@ -41,7 +41,7 @@ std::optional<float> Tracker::Track::distance(const Box& box) const {
   const Box& own = follower.box();
   const float offset = cv::norm(centre(box) - centre(own)) / std::max(side(box), side(own));
   const float growth = std::abs(std::log2(side(box) / side(own)));
-  if (offset > (follower.has_grip() ? 0.5F : 1.0F) || growth > 0.8F) return std::nullopt;
+  if (offset > (follower.locked() ? 0.5F : 1.0F) || growth > 0.8F) return std::nullopt;
   // Of two tracks on one face, the same one must win each time.
   return offset + growth / 2 + (misses > 0 ? 0.3F : 0) + (number == 0 ? 0.5F : 0);
 }
@@ -110,8 +110,7 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
       return track.distance(face.box).has_value();
     };
     return track.number != 0 && track.misses == 0 &&
-           (!track.follower.has_grip() || track.has_leapt()) &&
-           std::ranges::none_of(found, matches);
+           (!track.follower.locked() || track.has_leapt()) && std::ranges::none_of(found, matches);
   };
   if (!thoroughly && std::ranges::any_of(tracks_, slipped)) found = detect(moment, true);
   assign(at, found);
@@ -163,7 +162,7 @@ std::vector<int> Tracker::parts_due(const Moment& moment, bool all) {
 std::vector<Detection> Tracker::detect(const Moment& moment, bool thoroughly) {
   const std::vector<int> parts = parts_due(moment, thoroughly);
   std::vector<Detection> found;
-  if (!parts.empty()) found = distinct(search_->sweep(moment.scene, parts));
+  if (!parts.empty()) found = distinct(search_->detect_full(moment.scene, parts));
 
   std::vector<Hint> hints;
   hints.reserve(tracks_.size() + found.size());
@@ -182,7 +181,7 @@ std::vector<Detection> Tracker::detect(const Moment& moment, bool thoroughly) {
     }
   }
   if (!hints.empty()) {
-    std::ranges::copy(search_->look(moment.scene, hints), std::back_inserter(found));
+    std::ranges::copy(search_->detect_roi(moment.scene, hints), std::back_inserter(found));
   }
   std::erase_if(found, [&](const Detection& detection) {
     return detection.confidence < kFaintest || !is_in_view(moment.scene, detection.box);
@@ -224,7 +223,7 @@ void Tracker::assign(std::size_t at, const std::vector<Detection>& detections) {
   }
   for (std::size_t face = 0; face < detections.size(); ++face) {
     if (taken[face] || is_echo(detections[face])) continue;
-    tracks_.push_back({.follower = Follower(moment.scene, detections[face].box),
+    tracks_.push_back({.follower = TemplateTracker(moment.scene, detections[face].box),
                        .angle = detections[face].angle,
                        .confidence = detections[face].confidence,
                        .evidence = detections[face].confidence,
@@ -234,8 +233,8 @@ void Tracker::assign(std::size_t at, const std::vector<Detection>& detections) {
   }
 }
 
-// The follower's error is taken to have grown evenly since the last sighting. It may as well have
-// come at once, so the frames between get both the followed box and the corrected one.
+// The follower's error is taken to have grown evenly since the last sighting. It may as well
+// have come at once, so the frames between get both the followed box and the corrected one.
 void Tracker::mend_gap(std::size_t at, const Track& track, const Box& found) {
   if (held_[at].change == Change::Cut) return;
   const Box& followed = track.follower.box();
@@ -255,7 +254,7 @@ void Tracker::retire(Moment& moment) {
     const Box& box = track.follower.box();
     if (!is_in_view(moment.scene, grown(box, kMargin))) return true;
     if (track.number == 0) return track.misses > kTrialMisses || track.age > kTrialFrames;
-    const double earned = track.follower.has_grip() ? track.last_seen - track.born : 0;
+    const double earned = track.follower.locked() ? track.last_seen - track.born : 0;
     const double unseen = moment.time - track.last_seen;
     if (track.misses <= 1 || unseen <= std::clamp(earned, kHoldSeconds, kLongestHoldSeconds)) {
       return false;
@@ -283,7 +282,7 @@ void Tracker::trace_back(std::size_t from, const Track& track) {
     if (!is_in_view(moment.scene, grown(past.follower.box(), kMargin))) return;
 
     const Hint hint = past.hint();
-    const std::vector<Detection> found = distinct(search_->look(moment.scene, {&hint, 1}));
+    const std::vector<Detection> found = distinct(search_->detect_roi(moment.scene, {&hint, 1}));
     const auto same = std::ranges::find_if(found, [&](const Detection& detection) {
       return detection.confidence >= kFaintest && past.distance(detection.box) &&
              !is_known(detection.box);

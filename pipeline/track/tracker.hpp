@@ -11,7 +11,7 @@
 #include "pipeline/detect/face_search.hpp"
 #include "pipeline/detect/zones.hpp"
 #include "pipeline/track/change_meter.hpp"
-#include "pipeline/track/follower.hpp"
+#include "pipeline/track/template_tracker.hpp"
 
 namespace faceveil {
 
@@ -48,7 +48,7 @@ class Tracker : public FaceFinder {
   };
 
   struct Track {
-    Follower follower;
+    TemplateTracker follower;
     std::uint32_t number = 0;  // 0 until it is confirmed
     float angle = 0;
     float confidence = 0;  // of the last sighting

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "pipeline/av/demuxer.hpp"
+#include "pipeline/io/demuxer.hpp"
 
 namespace faceveil::test {
 

@@ -4,13 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "host/text/printable.hpp"
+#include "faceveil/printable.hpp"
 #include "tests/apps/workspace.hpp"
 
 namespace faceveil::test {
 namespace {
 
-using host::printable;
 using testing::HasSubstr;
 
 // NOLINTNEXTLINE(misc-misleading-bidirectional)

@@ -5,7 +5,7 @@ if(FACEVEIL_FUZZ)
   target_compile_options(faceveil_kernels PRIVATE -fno-sanitize=fuzzer-no-link)
   # Clang needs many minutes to sanitize the unrolled SIMD ones; the preset `sanitize` covers them.
   get_target_property(sources faceveil_kernels SOURCES)
-  list(FILTER sources INCLUDE REGEX ^simd/)
+  list(FILTER sources INCLUDE REGEX /simd.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
   set_property(SOURCE ${sources} TARGET_DIRECTORY faceveil_kernels
                APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all)

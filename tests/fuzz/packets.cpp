@@ -81,7 +81,7 @@ void seal_faces(const Frozen& recording, const PacketInfo& info, std::span<std::
   PlainFrame plain(std::move(owner));
   test::put_pixels(plain);
   recording.cipher
-      ->submit({host::Work::Encrypt, recording.secret.record_keys(info.frame), inside.layout,
+      ->submit({host::Direction::Encrypt, recording.secret.record_keys(info.frame), inside.layout,
                 inside.groups.span(), sealed})
       ->wait();
 }

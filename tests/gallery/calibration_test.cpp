@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "faceveil/error.hpp"
-#include "host/gallery/statistics/error_rates.hpp"
+#include "host/gallery/calibration/error_rates.hpp"
 #include "tests/gallery/faces.hpp"
 
 namespace faceveil::test {

@@ -1,5 +1,5 @@
 // Rows that do not fit a gallery's calibration, and real ones that do.
-#include "host/gallery/fit.hpp"
+#include "faceveil/fit.hpp"
 
 #include <fmt/format.h>
 
@@ -189,12 +189,12 @@ TEST_P(Fit, OtherPeopleOfTheRightModelAreNeverRefused) {
       SCOPED_TRACE(fmt::format("{}, one in {}", model, of));
       const GallerySettings settings = calibrated(real_people(model, 0, of, true));
       EXPECT_FALSE(settings.encoding.sample_length());
-      const auto expected = host::strangers_of(settings);
+      const auto expected = strangers_of(settings);
       for (const std::size_t count : {3, 5, 12, 40, 150}) {
         for (std::size_t first = 0; first + count <= others.ids.size(); first += count) {
           const People some = scaled.part(first, count);
           EXPECT_NO_THROW(
-              host::require_enrolment_fit(settings.encoding, expected, some.rows(), some.ids));
+              require_enrolment_fit(settings.encoding, expected, some.rows(), some.ids));
         }
       }
       if (!expected) continue;
@@ -213,7 +213,7 @@ INSTANTIATE_TEST_SUITE_P(Schemes, Fit,
 
 TEST(Strangers, AFewLookAlikesAndCopiesOfOneRowPass) {
   const auto judge = [](const std::vector<double>& distances) {
-    host::require_strangers(host::Strangers::calibrated(100, 10), distances, "they");
+    require_strangers(Strangers::calibrated(100, 10), distances, "they");
   };
   EXPECT_NO_THROW(judge({20, 30}));
   EXPECT_NO_THROW(judge({20, 30, 40, 100}));

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "faceveil/gallery.hpp"
-#include "host/gallery/column_file.hpp"
-#include "host/idface/cipher.hpp"
-#include "host/idface/ternary.hpp"
+#include "host/gallery/idface/column_cipher.hpp"
+#include "host/gallery/idface/column_file.hpp"
+#include "host/gallery/idface/ternary.hpp"
 #include "tests/gallery/faces.hpp"
 #include "tests/support/files.hpp"
 
@@ -53,7 +53,7 @@ class IdFaceFixture : public testing::Test {
   // Every slot that is not zero, in every place of the file, whether SQLite knows of it or not.
   Rows decrypt_file() {
     const std::string bytes = exists(columns_) ? read_file(columns_) : "";
-    const host::idface::Cipher cipher(engine_, key_, kDim, kAlpha);
+    const host::idface::ColumnCipher cipher(engine_, key_, kDim, kAlpha);
     std::vector<host::idface::Ciphertext> block(kDim);
     Rows rows;
     for (std::size_t at = kHeaderBytes; at < bytes.size(); at += kBlockBytes) {

@@ -74,7 +74,7 @@ TEST_F(IdFaceGallery, WhatIsRefusedOrCancelledChangesNothing) {
   EXPECT_THROW(open()->remove(Ids{"person 1", "nobody"}), UnknownId);
   EXPECT_THROW(open()->verify(faces(0, 1).rows(), Ids{"nobody"}, {}), UnknownId);
   EXPECT_THAT([&] { open()->identify(faces(0, 1).rows(), {.beta = 5}); },
-              Says<UsageError>("no threshold for --beta 5"));
+              Says<UsageError>("no threshold for `beta` 5"));
   EXPECT_THAT([&] { open()->identify(faces(0, 1).rows(), {.scores = true, .beta = kDim + 1}); },
               Says<UsageError>("from 1 to 24"));
   const auto kyber = GallerySecretKey::generate(GalleryScheme::Kyber512).public_key();

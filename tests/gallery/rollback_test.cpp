@@ -2,7 +2,7 @@
 #include <sqlite3.h>
 
 #include "faceveil/gallery.hpp"
-#include "host/gallery/attempt_file.hpp"
+#include "host/gallery/store/attempt_file.hpp"
 #include "tests/gallery/faces.hpp"
 #include "tests/support/files.hpp"
 

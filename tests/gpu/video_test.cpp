@@ -58,7 +58,7 @@ TEST_F(VideoOnGpu, ACrashInMidStreamIsNamedOnceAndLosesNoFrame) {
   make_source(20, "8,8,8,8");
   const std::vector<std::string> crash = {"FAIL_CALL=180", "STICKY=1"};
   for (const std::string& command : {encrypt, decrypt}) {
-    const Outcome outcome = on_simt(crash, command);
+    const Outcome outcome = on_simt(crash, command + "--device 0");
     ASSERT_THAT(outcome, ExitsWith(0, "the CPU carries on"));
     EXPECT_EQ(outcome.err.find("GPU failed"), outcome.err.rfind("GPU failed"));
     EXPECT_EQ(nlohmann::json::parse(outcome.out).at("backend"), "simd");
@@ -69,6 +69,19 @@ TEST_F(VideoOnGpu, ACrashInMidStreamIsNamedOnceAndLosesNoFrame) {
   const std::set<std::string> before = files();
   EXPECT_THAT(on_simt(crash, encrypt + "--backend cuda"), ExitsWith(1, "the GPU failed"));
   EXPECT_EQ(files(), before);
+}
+
+// Any call of the driver would fail, and be reported.
+TEST_F(VideoOnGpu, ACommandThatNeedsNoGpuOpensNone) {
+  make_source(2, "8,8,8,8");
+  for (const std::string& command : {encrypt, decrypt, std::string("verify veiled.mp4 -i k.key")}) {
+    const Outcome outcome = on_simt({"FAIL_CALL=1"}, command);
+    EXPECT_THAT(outcome, Succeeds());
+    EXPECT_THAT(outcome.err, testing::Not(HasSubstr("using the CPU")));
+  }
+  EXPECT_THAT(on_simt({"FAIL_CALL=1"}, "encrypt " + source_path("samples/astronaut.mp4").string() +
+                                           " -r k.pub -o large.mp4 --detector haar --threads 1"),
+              ExitsWith(0, "using the CPU"));
 }
 
 TEST_F(VideoOnGpu, DevicesExplainsWhatItFound) {

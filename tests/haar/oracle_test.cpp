@@ -8,7 +8,7 @@
 #include <opencv2/objdetect.hpp>
 #include <random>
 
-#include "kernels/cpu.hpp"
+#include "kernels/newhope/routines.hpp"
 #include "pipeline/detect/cascade_file.hpp"
 #include "tests/haar/scenes.hpp"
 #include "tests/support/files.hpp"
@@ -117,9 +117,9 @@ TEST_P(HaarOracle, AllBackEndsAgreeOnRealFaces) {
   }
   const auto want = find_on(Backend::Reference, cascades, searches);
   EXPECT_GT(count(want), 0U);
-  for (const auto& kernels : kernels::simd::available()) {
-    setenv("FACEVEIL_SIMD", std::string(kernels.instruction_set).c_str(), 1);
-    EXPECT_EQ(find_on(Backend::Simd, cascades, searches), want) << kernels.instruction_set;
+  for (const auto& kernels : kernels::vector_instruction_sets()) {
+    setenv("FACEVEIL_SIMD", std::string(kernels.name).c_str(), 1);
+    EXPECT_EQ(find_on(Backend::Simd, cascades, searches), want) << kernels.name;
   }
   unsetenv("FACEVEIL_SIMD");
 #ifdef FACEVEIL_HAS_SIMT

@@ -5,8 +5,8 @@
 #include <ostream>
 #include <vector>
 
-#include "host/haar/detector.hpp"
-#include "host/haar/synthetic.hpp"
+#include "host/detect/haar/detector.hpp"
+#include "host/detect/haar/synthetic.hpp"
 
 namespace faceveil::host::haar {
 

@@ -5,10 +5,11 @@
 #include <cstring>
 
 #include "faceveil/error.hpp"
-#include "host/cuda/device.hpp"
-#include "host/engine/engine.hpp"
+#include "host/runtime/device.hpp"
+#include "host/runtime/engine.hpp"
 #include "simt/control.hpp"
 #include "tests/haar/scenes.hpp"
+#include "tests/support/device_memory.hpp"
 #include "tests/support/stand_in.hpp"
 
 namespace faceveil::host::haar {
@@ -46,6 +47,7 @@ TEST_F(HaarStreams, EveryCallFailsInTurn) {
     simt::reset({.memory = 2 * kLittleMemory});
     // Counted from here, since the engine's own start has its own tests.
     Engine engine(options(backend));
+    engine.open_gpus();
     simt::reset(
         {.seed = failing, .memory = 2 * kLittleMemory, .fail_call = failing, .sticky = sticky});
     {
@@ -74,6 +76,7 @@ TEST_F(HaarStreams, AfterAFailureAutoStaysOnTheCpuAndCudaThrows) {
   const std::vector<Search> searches = {{image.view(), {0}, 1.5}};
   for (const Backend backend : {Backend::Auto, Backend::Cuda}) {
     Engine engine(options(backend));
+    engine.open_gpus();
     const Detector detector(engine, cascades_);
     const auto want = detector.find(searches);
     simt::reset({.fail_call = 3});
@@ -92,6 +95,7 @@ TEST_F(HaarStreams, AfterAFailureAutoStaysOnTheCpuAndCudaThrows) {
 
 TEST_F(HaarStreams, TheSelfTestCatchesWrongResults) {
   Engine lenient(options(Backend::Auto)), strict(options(Backend::Cuda));
+  lenient.open_gpus();
   simt::reset({.corrupt_downloads = true});
   const Detector detector(lenient, cascades_);
   EXPECT_THAT(warnings, testing::ElementsAre(HasSubstr("self-test")));
@@ -126,14 +130,7 @@ TEST_F(HaarStreams, NoPictureStaysOnTheGpu) {
   const Search search = {image.view(), {0}, 1.5};
   EXPECT_GT(count(Detector(engine, cascades_).find({&search, 1})), 0U);
 
-  auto& device = dynamic_cast<cuda::Device&>(*engine.impl().gpus().front());
-  std::vector<std::uint8_t> lane(2 * image.pixels.size());
-  for (int i = 0; i < 4; ++i) {
-    const cuda::Device::Turn turn = device.take_turn();
-    cuda::download(lane.data(), turn.memory, lane.size(), turn.stream);
-    turn.synchronize();
-    EXPECT_TRUE(std::ranges::search(lane, std::span(image.pixels).last(32)).empty());
-  }
+  EXPECT_FALSE(test::a_stream_holds(engine, std::span(image.pixels).last(32)));
 }
 
 TEST_F(HaarStreams, ManySmallSearchesAreOneLaunch) {
@@ -185,23 +182,24 @@ TEST_F(HaarStreams, ABlockIsNotReplacedUnderAQueuedChunk) {
   simt::reset({.memory = kLittleMemory});
   Engine engine(options(Backend::Cuda));
   simt::reset();
-  const auto loaded = engine.impl().gpus().front()->load_cascades({{pass_all(12, 12)}});
+  const DeviceCascades loaded(*engine.impl().scheduler.devices().front(), {{pass_all(12, 12)}});
   const Image image(12, 12);
   const TileGrid grid = {0, 0, 12, 12, {12, 12, 1}, 0, 0, 1, 1};
-  const Buffer input = engine.impl().public_pool().take(2 << 20);
+  const Buffer input = engine.impl().scheduler.pool(host::Contents::Public).take(2 << 20);
   std::memcpy(input.data(), &grid, sizeof grid);
   std::ranges::copy(image.pixels, input.data() + sizeof grid);
 
   std::vector<Buffer> outputs(5);
-  std::vector<std::unique_ptr<Ticket>> tickets;
+  std::vector<Completion> completions;
   const auto marks = [](const Buffer& output) { return reinterpret_cast<Marks*>(output.data()); };
   for (Buffer& output : outputs) {
-    output = engine.impl().public_pool().take(kGpuTileRows * sizeof(Marks));
+    output =
+        engine.impl().scheduler.pool(host::Contents::Public).take(kGpuTileRows * sizeof(Marks));
     const std::size_t bytes = &output == &outputs.back() ? input.size() : input.size() / 2;
-    tickets.push_back(
-        loaded->submit({input.span().first(bytes), 1, {marks(output), kGpuTileRows}}));
+    completions.push_back(
+        loaded.submit(input.span().first(bytes), 1, {marks(output), kGpuTileRows}));
   }
-  for (const auto& ticket : tickets) ticket->wait();
+  for (Completion& completion : completions) completion.wait();
   for (const Buffer& output : outputs) EXPECT_EQ(marks(output)->passed_all, 1U);
 }
 

@@ -16,8 +16,16 @@ gtest_discover_tests(property_test TEST_PREFIX property_test/ DISCOVERY_TIMEOUT 
 if(FACEVEIL_HAS_SIMT)
   faceveil_test(gpu_engine_test
     SLOW /InTurn/
-    SOURCES gpu_engine_test.cpp LIBRARIES faceveil_simt_backend)
+    SOURCES gpu_engine_test.cpp LIBRARIES faceveil_bench_support faceveil_simt_backend)
+  target_compile_options(gpu_engine_test PRIVATE ${thread_sanitizer})
 endif()
 
 faceveil_constant_time_test(constant_time NoBranchOrIndexDependsOnASecret APlantedLeakIsFound
                             --suppressions=${CMAKE_CURRENT_SOURCE_DIR}/constant_time.supp)
+
+add_executable(planted_race EXCLUDE_FROM_ALL planted_race.cpp)
+target_link_libraries(planted_race PRIVATE faceveil_private)
+if(FACEVEIL_SANITIZE_THREADS)
+  add_test(NAME planted_race/IsFound COMMAND planted_race)
+  set_tests_properties(planted_race/IsFound PROPERTIES PASS_REGULAR_EXPRESSION "data race")
+endif()

@@ -5,9 +5,9 @@
 #include <cstdlib>
 
 #include "faceveil/error.hpp"
-#include "host/kem/mlkem.hpp"
-#include "host/keys/hashing.hpp"
-#include "kernels/secret.hpp"
+#include "host/base/hashing.hpp"
+#include "host/keys/mlkem.hpp"
+#include "kernels/common/secret.hpp"
 #include "tests/host/frames.hpp"
 #include "tests/support/files.hpp"
 
@@ -41,7 +41,7 @@ bool refused(Engine& engine, const SecretKey& key, const Packet& packet) {
 }
 
 // Whether a ciphertext was rejected must stay as secret as the key.
-void exercise_mlkem(kernels::ModuleSet set) {
+void exercise_mlkem(kernels::mlwe::ModuleSet set) {
   kernels::SecretBytes<32> d{}, z{}, m{};
   for (auto* seed : {&d, &z, &m}) host::fill_random(*seed);
   const auto pair = host::mlkem::generate_key(set, d, z);
@@ -90,8 +90,8 @@ void exercise_secrets(bool leak) {
     exercise(Backend::Reference, Scheme::NewHope1024, true);
     return;
   }
-  for (const auto set : {kernels::ModuleSet::Kyber512, kernels::ModuleSet::Kyber768,
-                         kernels::ModuleSet::Kyber1024}) {
+  for (const auto set : {kernels::mlwe::ModuleSet::Kyber512, kernels::mlwe::ModuleSet::Kyber768,
+                         kernels::mlwe::ModuleSet::Kyber1024}) {
     exercise_mlkem(set);
   }
   for (const Scheme scheme : kSchemes) {

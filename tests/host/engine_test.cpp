@@ -1,9 +1,11 @@
-#include "host/engine/engine.hpp"
+#include "host/runtime/engine.hpp"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <cstdlib>
+
+#include "host/recording/group_batch.hpp"
 
 namespace faceveil::host {
 namespace {
@@ -37,7 +39,7 @@ TEST(Batch, IsCutAtMultiplesAndKeepsItsIndices) {
 }
 
 TEST(BufferPool, SecretsAreWipedAndTheirMemoryReused) {
-  BufferPool pool(BufferPool::Contents::Secret, nullptr);
+  BufferPool pool(Contents::Secret);
   const std::uint8_t* memory = nullptr;
   {
     const Buffer buffer = pool.take(1000);

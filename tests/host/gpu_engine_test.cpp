@@ -4,8 +4,10 @@
 
 #include <thread>
 
-#include "host/engine/cipher.hpp"
+#include "apps/bench/device_work.hpp"
 #include "host/keys/keys.hpp"
+#include "host/recording/group_cipher.hpp"
+#include "host/runtime/engine.hpp"
 #include "simt/control.hpp"
 #include "tests/host/frames.hpp"
 #include "tests/support/stand_in.hpp"
@@ -53,6 +55,7 @@ TEST_F(GpuEngine, FramesOverlapOnSeveralStreamsUnderEverySchedule) {
 TEST_F(GpuEngine, AFrameAllocatesNothingAndWaitsOnlyForItself) {
   simt::reset();
   Engine engine(options(Backend::Cuda));
+  EXPECT_TRUE(round_trip(engine, small));  // the self-test
   const auto cost = [&](std::size_t frames) {
     simt::reset();
     EXPECT_TRUE(round_trip(engine, std::vector(frames, frame_with({8}))));
@@ -93,6 +96,7 @@ TEST_F(GpuEngine, SeveralGpusShareTheBatches) {
   const auto launches = [&](std::vector<int> devices) {
     simt::reset(three);
     Engine engine(options(Backend::Cuda, std::move(devices)));
+    EXPECT_TRUE(round_trip(engine, {frame_with({})}));
     simt::reset(three);  // forgets the self-tests
     EXPECT_TRUE(round_trip(engine, std::vector(6, frame_with({8}))));
     EXPECT_EQ(simt::counters().failed_calls, 0);
@@ -144,10 +148,15 @@ TEST_F(GpuEngine, AnUnusableGpuIsExplainedOnceAndTheCpuTakesOver) {
   for (const auto& [config, reason] : cases) {
     simt::reset(config);
     Engine engine(options(Backend::Auto));
-    EXPECT_EQ(engine.backend(), Backend::Simd);
+    engine.open_gpus();
     EXPECT_TRUE(round_trip(engine, small));
+    EXPECT_EQ(engine.backend(), Backend::Simd);
     EXPECT_THAT(warnings, ElementsAre(HasSubstr(reason)));
-    EXPECT_THAT([&] { Engine(options(Backend::Cuda)); }, ThrowsMessage<Error>(HasSubstr(reason)));
+    const auto insist = [&] {
+      Engine strict(options(Backend::Cuda));
+      round_trip(strict, small);
+    };
+    EXPECT_THAT(insist, ThrowsMessage<Error>(HasSubstr(reason)));
 
     const DeviceReport report = list_devices().front();
     EXPECT_EQ(report.backend, Backend::Cuda);
@@ -156,11 +165,36 @@ TEST_F(GpuEngine, AnUnusableGpuIsExplainedOnceAndTheCpuTakesOver) {
   }
 }
 
+TEST_F(GpuEngine, ACardIsOpenedOnlyWhenTheWorkRepaysIt) {
+  simt::reset();
+  EngineOptions one_thread = options(Backend::Auto);
+  one_thread.threads = 1;
+  Engine engine(one_thread);
+  EXPECT_TRUE(round_trip(engine, small));
+  EXPECT_EQ(engine.in_use().backend, Backend::Simd);
+  EXPECT_EQ(simt::counters().calls, 0);
+
+  Sealer sealer(engine, key.public_key());
+  PlainFrame early = sealer.prepare(frame_with({8}));
+  host::Scheduler& scheduler = engine.impl().scheduler;
+  EXPECT_FALSE(scheduler.attempt(0.2, [] {}));
+  EXPECT_TRUE(scheduler.attempt(0.2, [] {}));
+  EXPECT_EQ(engine.in_use().backend, Backend::Cuda);
+  EXPECT_THAT(simt::counters().launches, ElementsAre(0));  // not even a self-test
+
+  EXPECT_TRUE(round_trip(engine, small));
+  simt::reset();
+  EXPECT_FALSE(sealer.seal(std::move(early)).packet({}).empty());
+  EXPECT_THAT(simt::counters().launches, ElementsAre(Gt(0)));
+  EXPECT_EQ(simt::counters().pageable_copies, 0);
+}
+
 TEST_F(GpuEngine, OneBadGpuIsLeftOut) {
   // The third call reads the first card's properties.
   const simt::Config config = {.devices = 2, .memory = kLittleMemory, .fail_call = 3};
   simt::reset(config);
   Engine engine(options(Backend::Auto));
+  engine.open_gpus();
   EXPECT_EQ(engine.backend(), Backend::Cuda);
   EXPECT_TRUE(round_trip(engine, small));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("leaving out GPU 0")));
@@ -175,6 +209,7 @@ TEST_F(GpuEngine, AWorkingGpuIsListedAndUsedWithoutAWord) {
   EXPECT_TRUE(reports[1].usable);
   EXPECT_EQ(reports[1].device, 1);
   const Engine engine(options(Backend::Auto));
+  engine.open_gpus();
   EXPECT_EQ(engine.backend(), Backend::Cuda);
   EXPECT_THAT(warnings, IsEmpty());
 }
@@ -182,6 +217,7 @@ TEST_F(GpuEngine, AWorkingGpuIsListedAndUsedWithoutAWord) {
 TEST_F(GpuEngine, WhereCudaWasAskedForAFailureInMidStreamIsAnError) {
   simt::reset({.memory = kLittleMemory});
   Engine engine(options(Backend::Cuda));
+  EXPECT_TRUE(round_trip(engine, small));
   simt::reset({.memory = kLittleMemory, .fail_call = 30, .sticky = true});
   EXPECT_THAT([&] { round_trip(engine, small); },
               ThrowsMessage<Error>(HasSubstr("the GPU failed")));
@@ -193,7 +229,7 @@ TEST_F(GpuEngine, WhereCudaWasAskedForAFailureInMidStreamIsAnError) {
 TEST_F(GpuEngine, CopyRatesAreMeasured) {
   simt::reset({.memory = kLittleMemory});
   Engine engine(options(Backend::Cuda));
-  const host::CopyRates rates = engine.impl().gpus().front()->measure_copies();
+  const bench::CopyRates rates = bench::measure_copies(engine);
   EXPECT_GT(rates.upload, 0);
   EXPECT_GT(rates.download, 0);
 }
@@ -203,11 +239,12 @@ TEST_F(GpuEngine, KernelsAreTimedAndStillGiveTheirResults) {
   Engine engine(options(Backend::Cuda));
   std::vector<std::uint8_t> plain(128, 7), timed(2304), untimed(2304);
   const auto batch = [&](std::vector<std::uint8_t>& sealed) {
-    return host::Batch{host::Work::Encrypt, {{.groups = 1}}, plain.data(), sealed.data()};
+    return host::GroupBatch{host::Direction::Encrypt, {{.groups = 1}}, plain.data(), sealed.data()};
   };
-  const kernels::Key& ring_key = key.public_key().impl().key;
-  EXPECT_GT(host::Cipher::load(engine, ring_key)->time_kernels(batch(timed)), 0);
-  host::Cipher::load(cpu, ring_key)->submit(batch(untimed))->wait();
+  const kernels::newhope::Key& ring_key = key.public_key().impl().key;
+  host::GroupJob(std::make_shared<host::GroupCipher>(cpu, ring_key), batch(untimed)).wait();
+  const auto cipher = std::make_shared<host::GroupCipher>(engine, ring_key);
+  EXPECT_GT(bench::kernel_seconds(engine, [&] { host::GroupJob(cipher, batch(timed)).wait(); }), 0);
   EXPECT_EQ(timed, untimed);
 }
 
@@ -224,6 +261,7 @@ TEST_P(EveryCallFails, AndTheOutputIsStillWhole) {
     simt::reset({.seed = call, .memory = kLittleMemory, .fail_call = call, .sticky = GetParam()});
     {
       Engine engine(options(Backend::Auto));
+      engine.open_gpus();
       ASSERT_TRUE(round_trip(engine, frames));
       // A call whose failure costs nothing, such as pinning, may leave the GPU in use.
       ASSERT_EQ(warnings.size(), engine.backend() == Backend::Cuda ? 0 : 1);

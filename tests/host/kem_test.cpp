@@ -5,14 +5,14 @@
 #include <numeric>
 
 #include "faceveil/error.hpp"
-#include "host/kem/xwing.hpp"
-#include "host/keys/hashing.hpp"
+#include "host/base/hashing.hpp"
+#include "host/keys/xwing.hpp"
 #include "tests/support/vectors.hpp"
 
 namespace faceveil::host {
 namespace {
 
-using kernels::ModuleSet;
+using kernels::mlwe::ModuleSet;
 using ::testing::ElementsAreArray;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
@@ -100,8 +100,8 @@ TEST_P(MlKem, AChangeAnywhereGivesTheRejectionValue) {
 TEST_P(MlKem, MalformedInputsAreRefused) {
   const auto m = counting_from<32>(0);
   EXPECT_THROW(mlkem::encapsulate(set, Bytes(pair.ek).subspan(1), m), Error);
-  pair.ek[0] = kernels::kKyberQ & 0xff;
-  pair.ek[1] = kernels::kKyberQ >> 8;
+  pair.ek[0] = kernels::mlwe::kKyberQ & 0xff;
+  pair.ek[1] = kernels::mlwe::kKyberQ >> 8;
   EXPECT_THROW(mlkem::encapsulate(set, pair.ek, m), Error);
   --pair.ek[0];
   EXPECT_NO_THROW(mlkem::encapsulate(set, pair.ek, m));

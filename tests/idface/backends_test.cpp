@@ -1,17 +1,17 @@
 // idface on each back end, against the reference and against plain inner products.
 #include "tests/support/backends.hpp"
 
-#include "host/idface/gpu_work.hpp"
-#include "host/idface/masking.hpp"
+#include "host/gallery/idface/gpu_scan.hpp"
+#include "host/gallery/idface/masking.hpp"
 #include "host/keys/gallery_keys.hpp"
-#include "kernels/reference/idface.hpp"
+#include "kernels/idface/reference.hpp"
 #include "tests/idface/blocks.hpp"
 
 namespace faceveil::test {
 namespace {
 
-using idface::Cipher;
 using idface::Ciphertext;
+using idface::ColumnCipher;
 namespace ring = kernels::idface;
 
 class IdFace : public EveryBackend {
@@ -41,11 +41,10 @@ TEST_P(IdFace, EqualCoinsGiveTheReferencesCiphertexts) {
   for (ring::Coin& coin : coins) std::ranges::generate(coin, std::ref(random));
   const ring::Key& public_key = key.public_key().impl().ring;
   if (engine().backend() == Backend::Cuda) {
-    std::size_t done = 0;
-    idface::GpuWork(engine().impl(), public_key).add_zeros(coins, got, done);
-    EXPECT_EQ(done, got.size());
+    EXPECT_EQ(idface::GpuScanner(engine().impl().scheduler, public_key).add_zeros(coins, got),
+              got.size());
   } else {
-    const auto scheme = engine().impl().cpu().load_idface(public_key);
+    const auto scheme = load_on_cpu(engine().impl().cpu, public_key);
     for (std::size_t i = 0; i < got.size(); ++i) scheme->add_zero(coins[i], got[i]);
   }
   for (std::size_t i = 0; i < want.size(); ++i) oracle->add_zero(coins[i], want[i]);
@@ -54,7 +53,7 @@ TEST_P(IdFace, EqualCoinsGiveTheReferencesCiphertexts) {
 
 TEST_P(IdFace, AwkwardWordsAreSummedAndDecodedAsByTheReference) {
   constexpr std::size_t kDim = 37;
-  const Cipher cipher(engine(), key, kDim, 341);
+  const ColumnCipher cipher(engine(), key, kDim, 341);
   const std::vector<Ciphertext> columns = awkward(kDim);
   Ternaries plain(kDim + 1, kDim, 0, random);
   for (std::size_t plus = 0; plus < kDim; ++plus) {  // and the last probe is all zeros
@@ -78,12 +77,12 @@ TEST_P(IdFace, AwkwardWordsAreSummedAndDecodedAsByTheReference) {
 
 TEST_P(IdFace, EveryScoreIsThePlainInnerProductUpToBothExtremes) {
   constexpr std::size_t kDim = 21;
-  const Cipher cipher(engine(), key, kDim, kDim);
+  const ColumnCipher cipher(engine(), key, kDim, kDim);
   Ternaries rows(kN, kDim, 14, random), probes(3, kDim, 14, random);
   rows.set(0, std::vector(kDim, 1));
   rows.set(kN - 1, std::vector(kDim, -1));
   probes.set(0, std::vector(kDim, 1));
-  const Blocks gallery(Cipher(engine(), key.public_key(), kDim, kDim), rows);
+  const Blocks gallery(ColumnCipher(engine(), key.public_key(), kDim, kDim), rows);
   const auto scores =
       cipher.decrypt(cipher.sums(gallery.all, idface::Probes(probes.bytes, kDim).queries()));
   ASSERT_EQ(scores.size(), probes.size() * kN);
@@ -94,7 +93,7 @@ TEST_P(IdFace, EveryScoreIsThePlainInnerProductUpToBothExtremes) {
 
 TEST_P(IdFace, ASearchGivesTheBestLiveSlotsWithTiesToTheLower) {
   constexpr std::size_t kDim = 12;
-  const Cipher cipher(engine(), key, kDim, 8);
+  const ColumnCipher cipher(engine(), key, kDim, 8);
   Blocks gallery(cipher, Ternaries(2 * kN + 5, kDim, 8, random));
   for (int slot = 0; slot < kN; slot += 3) gallery.stored[1].live.clear(slot);
   const Ternaries many(33, kDim, 5, random), two(2, kDim, 8, random);
@@ -108,7 +107,7 @@ TEST_P(IdFace, ASearchGivesTheBestLiveSlotsWithTiesToTheLower) {
 }
 
 TEST_P(IdFace, OneFlippedBitInAColumnIsRefused) {
-  const Cipher cipher(engine(), key, 4, 4);
+  const ColumnCipher cipher(engine(), key, 4, 4);
   Blocks gallery(cipher, Ternaries(3, 4, 4, random));
   gallery.stored[0].columns[2].c1[77] ^= 1;
   EXPECT_THROW(gallery.search_is_right(cipher, Ternaries(1, 4, 4, random), 1, 0),
@@ -118,7 +117,7 @@ TEST_P(IdFace, OneFlippedBitInAColumnIsRefused) {
 TEST_P(IdFace, ARefreshErasesSomeSlotsAndMovesTheRestToAnotherKey) {
   constexpr std::size_t kDim = 6;
   const auto next = GallerySecretKey::generate(GalleryScheme::IdFace);
-  const Cipher from(engine(), key, kDim, 341), to(engine(), next, kDim, 341);
+  const ColumnCipher from(engine(), key, kDim, 341), to(engine(), next, kDim, 341);
   Blocks gallery(from, Ternaries(kN, kDim, 4, random));
   auto& [columns, totals, kept] = gallery.stored[0];
   for (const int slot : {0, 777, kN - 1}) {

@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "host/idface/cipher.hpp"
-#include "host/idface/ternary.hpp"
+#include "host/gallery/idface/column_cipher.hpp"
+#include "host/gallery/idface/ternary.hpp"
 
 namespace faceveil::test {
 
@@ -50,7 +50,7 @@ struct Ternaries {
 
 // Row i lies in slot i.
 struct Blocks {
-  Blocks(const idface::Cipher& cipher, Ternaries templates) : rows(std::move(templates)) {
+  Blocks(const idface::ColumnCipher& cipher, Ternaries templates) : rows(std::move(templates)) {
     for (std::size_t first = 0; first < rows.size(); first += kN) {
       std::vector<std::uint16_t> slots(std::min<std::size_t>(kN, rows.size() - first));
       std::iota(slots.begin(), slots.end(), 0);
@@ -77,7 +77,7 @@ struct Blocks {
     return found;
   }
 
-  bool search_is_right(const idface::Cipher& cipher, const Ternaries& probes, std::size_t top,
+  bool search_is_right(const idface::ColumnCipher& cipher, const Ternaries& probes, std::size_t top,
                        int least) const {
     return cipher.search(all, idface::Probes(probes.bytes, probes.dim).queries(), top, least) ==
            plain_search(probes, top, least);
@@ -94,8 +94,8 @@ struct Blocks {
 };
 
 // Whether the columns decrypt to those rows, with zeros in every other slot.
-inline bool hold_exactly(const idface::Cipher& cipher, std::span<const idface::Ciphertext> columns,
-                         const Ternaries& rows) {
+inline bool hold_exactly(const idface::ColumnCipher& cipher,
+                         std::span<const idface::Ciphertext> columns, const Ternaries& rows) {
   std::vector<std::int16_t> expected(rows.dim * kN);
   for (std::size_t i = 0; i < rows.values.size(); ++i) {
     expected[i % rows.dim * kN + i / rows.dim] = static_cast<std::int16_t>(rows.values[i]);

@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "faceveil/key_holder.hpp"
-#include "host/idface/cipher.hpp"
-#include "host/idface/ternary.hpp"
+#include "host/gallery/idface/column_cipher.hpp"
+#include "host/gallery/idface/ternary.hpp"
 #include "host/keys/gallery_keys.hpp"
-#include "kernels/reference/idface.hpp"
+#include "kernels/idface/reference.hpp"
 #include "tests/support/files.hpp"
 
 namespace faceveil::test {
@@ -86,7 +86,7 @@ class CuriousKeyHolder : public testing::Test {
   GallerySecretKey key_ = GallerySecretKey::generate(GalleryScheme::IdFace);
   GallerySettings settings_{
       key_.public_key(), Encoding::ternary(std::vector<float>(kDim)), {.given_verify = 200}};
-  host::idface::Cipher cipher_{engine_, key_, kDim, settings_.encoding.alpha()};
+  host::idface::ColumnCipher cipher_{engine_, key_, kDim, settings_.encoding.alpha()};
   KeyHolder holder_{engine_, key_, settings_};
   std::vector<float> faces_ = std::vector<float>(kPeople * kDim);
   Ids ids_;

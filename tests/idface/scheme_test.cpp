@@ -4,10 +4,10 @@
 #include <cmath>
 
 #include "faceveil/encoding.hpp"
-#include "host/idface/budget.hpp"
-#include "host/idface/masking.hpp"
+#include "host/gallery/idface/budget.hpp"
+#include "host/gallery/idface/masking.hpp"
 #include "host/keys/gallery_keys.hpp"
-#include "kernels/reference/idface.hpp"
+#include "kernels/idface/reference.hpp"
 #include "tests/gallery/faces.hpp"
 #include "tests/idface/blocks.hpp"
 
@@ -15,7 +15,7 @@ namespace faceveil::test {
 namespace {
 
 using namespace kernels::idface;
-using idface::Cipher;
+using idface::ColumnCipher;
 using testing::ElementsAre;
 
 double centred(std::uint32_t x) { return x > kQ / 2 ? static_cast<double>(x) - kQ : x; }
@@ -104,7 +104,7 @@ TEST(Budget, ABlockFilledOneAtATimeHasThePredictedNoiseAndExactScores) {
   while (idface::fits(alpha + 1, kDim)) ++alpha;
   Engine engine({.backend = Backend::Simd});
   const auto key = GallerySecretKey::generate(GalleryScheme::IdFace);
-  const Cipher cipher(engine, key, kDim, alpha);
+  const ColumnCipher cipher(engine, key, kDim, alpha);
   std::mt19937 random(3);
   const Ternaries rows(kN, kDim, 5, random), probe(1, kDim, kDim, random);
   std::vector<Ciphertext> columns(kDim);
@@ -129,7 +129,8 @@ TEST(Budget, ABlockFilledOneAtATimeHasThePredictedNoiseAndExactScores) {
 
   // A smaller alpha leaves room, which the noise for a key holder takes up.
   for (const std::size_t less : {alpha, alpha / 2, kDim}) {
-    const Cipher keyless(engine, key.public_key(), kDim, less), holder(engine, key, kDim, less);
+    const ColumnCipher keyless(engine, key.public_key(), kDim, less),
+        holder(engine, key, kDim, less);
     std::ranges::fill(columns, Ciphertext{});
     for (std::uint16_t slot = 0; slot < kN; ++slot) {
       keyless.add_templates(rows.from(slot), {&slot, 1}, columns);
@@ -147,7 +148,7 @@ TEST(Budget, ABlockFilledOneAtATimeHasThePredictedNoiseAndExactScores) {
 TEST(Masks, TheKeyHolderSeesUniformValuesAndNewOnesEachTime) {
   constexpr std::size_t kDim = 70;  // more than one message
   Engine engine({.backend = Backend::Simd});
-  const Cipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim, 3);
+  const ColumnCipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim, 3);
   std::mt19937 random(4);
   Blocks gallery(cipher, Ternaries(kN, kDim, 3, random));
   std::vector<std::int16_t> seen;

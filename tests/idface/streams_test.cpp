@@ -7,7 +7,7 @@
 namespace faceveil::test {
 namespace {
 
-using idface::Cipher;
+using idface::ColumnCipher;
 
 constexpr std::size_t kDim = 16, kAlpha = 10;
 
@@ -17,7 +17,7 @@ class IdFaceStreams : public OnStandIn {
 
   Engine cpu{{.backend = Backend::Simd}};
   GallerySecretKey key = GallerySecretKey::generate(GalleryScheme::IdFace);
-  Cipher on_cpu{cpu, key, kDim, kAlpha};
+  ColumnCipher on_cpu{cpu, key, kDim, kAlpha};
   std::mt19937 random{8};
   Ternaries probes{2, kDim, kAlpha, random};
 };
@@ -29,7 +29,7 @@ TEST_F(IdFaceStreams, EveryScheduleGivesTheSameResultsAndFreesNothingUnwiped) {
     {
       Engine engine(options(Backend::Cuda));
       simt::reset({.seed = seed, .memory = 2'700'000});  // forgets the lanes that did not fit
-      const Cipher cipher(engine, key, kDim, kAlpha);
+      const ColumnCipher cipher(engine, key, kDim, kAlpha);
       const Blocks gallery(cipher, Ternaries(kN + 1, kDim, kAlpha, random));
       EXPECT_TRUE(gallery.search_is_right(on_cpu, probes, 3, 0));
       EXPECT_TRUE(gallery.search_is_right(cipher, probes, 3, 0));
@@ -43,7 +43,7 @@ TEST_F(IdFaceStreams, AGalleryLargerThanTheGpusIsHeldInPartAndTheRestIsStreamed)
   for (const int devices : {1, 2}) {
     simt::reset({.devices = devices, .memory = 4'000'000});
     Engine engine(options(Backend::Cuda));
-    const Cipher cipher(engine, key, kDim, kAlpha);
+    const ColumnCipher cipher(engine, key, kDim, kAlpha);
     Blocks gallery = blocks(20);  // 5.2 MB
     cipher.hold(gallery.all);
     EXPECT_TRUE(gallery.search_is_right(cipher, probes, 3, 0));
@@ -58,7 +58,7 @@ TEST_F(IdFaceStreams, AGalleryLeavesAnIntegratedGpuHalfOfTheSystemsMemory) {
   const auto takes_memory = [&](bool integrated) {
     simt::reset({.memory = 4'000'000, .integrated = integrated});
     Engine engine(options(Backend::Cuda));
-    const Cipher cipher(engine, key, kDim, kAlpha);
+    const ColumnCipher cipher(engine, key, kDim, kAlpha);
     const Blocks gallery = blocks(3);
     const std::uint64_t before = simt::counters().mallocs;
     cipher.hold(gallery.all);
@@ -70,7 +70,7 @@ TEST_F(IdFaceStreams, AGalleryLeavesAnIntegratedGpuHalfOfTheSystemsMemory) {
 
 TEST_F(IdFaceStreams, OnlyAChangedBlockIsSentAgainAndASearchAllocatesNothing) {
   Engine engine(options(Backend::Cuda));
-  const Cipher cipher(engine, key, kDim, kAlpha);
+  const ColumnCipher cipher(engine, key, kDim, kAlpha);
   Blocks gallery = blocks(3);
   const Blocks other = blocks(2);
   cipher.hold(gallery.all);
@@ -92,7 +92,8 @@ TEST_F(IdFaceStreams, AFailureAtAnyCallFallsBackWithOneWarningAndNoWrongResult) 
     SCOPED_TRACE(call);
     simt::reset({.memory = 4'000'000});
     Engine engine(options(Backend::Auto));
-    const Cipher cipher(engine, key, kDim, kAlpha);
+    engine.open_gpus();
+    const ColumnCipher cipher(engine, key, kDim, kAlpha);
     simt::reset({.memory = 4'000'000, .fail_call = call, .sticky = true});
     const Blocks gallery(cipher, rows);
     cipher.hold(std::span(gallery.all).first(1));
@@ -108,10 +109,11 @@ TEST_F(IdFaceStreams, AFailureAtAnyCallFallsBackWithOneWarningAndNoWrongResult) 
 
 TEST_F(IdFaceStreams, AGpuThatGivesWrongAnswersIsNotUsed) {
   Engine strict(options(Backend::Cuda)), lenient(options(Backend::Auto));
+  lenient.open_gpus();
   simt::reset({.corrupt_downloads = true});
-  EXPECT_THAT([&] { const Cipher cipher(strict, key, kDim, kAlpha); },
+  EXPECT_THAT([&] { const ColumnCipher cipher(strict, key, kDim, kAlpha); },
               testing::ThrowsMessage<Error>(testing::HasSubstr("idface")));
-  EXPECT_TRUE(blocks(1).search_is_right(Cipher(lenient, key, kDim, kAlpha), probes, 3, 0));
+  EXPECT_TRUE(blocks(1).search_is_right(ColumnCipher(lenient, key, kDim, kAlpha), probes, 3, 0));
   EXPECT_THAT(warnings, testing::SizeIs(1));
 }
 

@@ -1,11 +1,11 @@
 // The reference Kyber and Saber against their authors' known answers.
 #include <gtest/gtest.h>
 
-#include "kernels/reference/kyber.hpp"
-#include "kernels/reference/saber.hpp"
+#include "kernels/mlwe/reference_kyber.hpp"
+#include "kernels/mlwe/reference_saber.hpp"
 #include "tests/support/vectors.hpp"
 
-namespace faceveil::kernels::reference {
+namespace faceveil::kernels::mlwe::reference {
 namespace {
 
 using test::ByteString;
@@ -79,4 +79,4 @@ TEST(Saber, ADifferenceNeedsItsOwnRoundingConstant) {
 }
 
 }  // namespace
-}  // namespace faceveil::kernels::reference
+}  // namespace faceveil::kernels::mlwe::reference

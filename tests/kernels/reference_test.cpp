@@ -4,13 +4,13 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/reference/coding.hpp"
-#include "kernels/reference/newhope.hpp"
-#include "kernels/reference/poly.hpp"
-#include "kernels/roots.hpp"
+#include "kernels/newhope/reference.hpp"
+#include "kernels/newhope/reference_coding.hpp"
+#include "kernels/newhope/reference_poly.hpp"
+#include "kernels/newhope/roots.hpp"
 #include "tests/support/random.hpp"
 
-namespace faceveil::kernels::reference {
+namespace faceveil::kernels::newhope::reference {
 namespace {
 
 using test::random_bytes;
@@ -145,4 +145,4 @@ TEST(Reference, SizesAreThoseOfTheManual) {
 }
 
 }  // namespace
-}  // namespace faceveil::kernels::reference
+}  // namespace faceveil::kernels::newhope::reference

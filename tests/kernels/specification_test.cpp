@@ -4,12 +4,12 @@
 
 #include <bit>
 
-#include "kernels/reference/coding.hpp"
-#include "kernels/reference/newhope.hpp"
-#include "kernels/roots.hpp"
+#include "kernels/newhope/reference.hpp"
+#include "kernels/newhope/reference_coding.hpp"
+#include "kernels/newhope/roots.hpp"
 #include "tests/support/vectors.hpp"
 
-namespace faceveil::kernels::reference {
+namespace faceveil::kernels::newhope::reference {
 namespace {
 
 constexpr int kN = 1024;
@@ -118,4 +118,4 @@ TEST(Specification, ReproducesTheCpaPkeKnownAnswers) {
 }
 
 }  // namespace
-}  // namespace faceveil::kernels::reference
+}  // namespace faceveil::kernels::newhope::reference

@@ -1,6 +1,6 @@
 // From a photo's file to its embedding.
 #include "faceveil/photos.hpp"
-#include "pipeline/person/judge.hpp"
+#include "pipeline/person/track_matcher.hpp"
 #include "tests/photos/studio.hpp"
 
 namespace faceveil::test {

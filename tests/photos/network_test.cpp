@@ -119,7 +119,7 @@ TEST_F(Network, AModelThatCannotServeIsNamed) {
   setenv("HF_HUB_OFFLINE", "1", 1);
   EXPECT_THAT(opening({}), ThrowsMessage<Error>(HasSubstr("Put a copy of it in")));
   EXPECT_THAT(opening({save("toy.onnx", toy)}),
-              ThrowsMessage<UsageError>(HasSubstr("--preprocess")));
+              ThrowsMessage<UsageError>(HasSubstr("`preprocess`")));
   const std::pair<std::filesystem::path, const char*> cases[] = {
       {folder_ / "absent.onnx", "cannot read the model"},
       {save("empty.onnx", ""), "has 0 bytes"},
@@ -141,14 +141,14 @@ TEST_F(Network, AGallerysModelIsKnownByItsBytes) {
   EXPECT_EQ(FaceNetwork({}, made).preprocessing(), Preprocessing::parse("arcface"));
   EXPECT_EQ(FaceNetwork({save("renamed.onnx", toy)}, made).model(), made);
   EXPECT_THAT(opening({.preprocessing = "sface"}, made),
-              ThrowsMessage<Error>(HasSubstr("leave out --preprocess")));
+              ThrowsMessage<Error>(HasSubstr("leave out `preprocess`")));
   EXPECT_THAT(opening({}, FaceModel{made.name, made.sha256, "crop=later"}),
               ThrowsMessage<Error>(HasSubstr("unknown to this version")));
   // Only the name's last part is looked up, and only in the folder of models.
   const TempDir elsewhere;
   write_file(elsewhere / "far.onnx", toy);
   EXPECT_THAT(opening({}, FaceModel{elsewhere / "far.onnx", made.sha256, made.preprocessing}),
-              ThrowsMessage<Error>(HasSubstr("name that file with --model")));
+              ThrowsMessage<Error>(HasSubstr("name that file with `model`")));
   save("toy.onnx", toy_model({1, 3, 112, 112}, 16));
   EXPECT_THAT(opening({}, made), ThrowsMessage<Error>(HasSubstr("is another")));
 }

@@ -1,4 +1,4 @@
-#include "pipeline/av/retimer.hpp"
+#include "pipeline/io/retimer.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/stages.hpp"
+#include "pipeline/run/stages.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "pipeline/av/subtitles.hpp"
+#include "pipeline/io/subtitles.hpp"
 
 #include <gmock/gmock.h>
 

@@ -43,12 +43,12 @@ class ScriptedSearch : public FaceSearch {
 
   Pace pace() const override { return {.parts = 4, .seconds = 0.4}; }
 
-  std::vector<Detection> sweep(const Scene& scene, std::span<const int> parts) override {
+  std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     parts_run_ += static_cast<int>(parts.size());
     return faces(scene, [&](const Box&) { return std::ranges::count(parts, 2) > 0; });
   }
 
-  std::vector<Detection> look(const Scene& scene, std::span<const Hint> hints) override {
+  std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
     return faces(scene, [&](const Box& box) {
       return std::ranges::any_of(hints,
                                  [&](const Hint& hint) { return overlap(hint.box, box) > 0.2; });

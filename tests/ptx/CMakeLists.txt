@@ -27,7 +27,7 @@ target_link_libraries(faceveil-bench-on-ptx PRIVATE faceveil_ptx_cudart faceveil
 
 # The stand-in replaces the inline PTX, so only the interpreter can see a fault in it.
 add_test(NAME on_ptx/AFaultInInlinePtxIsFound
-         COMMAND gpu_test-on-ptx --gtest_filter=*NttEqualsTheReference/cuda)
+         COMMAND gpu_test-on-ptx --gtest_filter=*Kernels.AwkwardBatchesEqualTheReference/cuda)
 set_tests_properties(on_ptx/AFaultInInlinePtxIsFound PROPERTIES LABELS ptx
                      ENVIRONMENT "FACEVEIL_PTX_PLANT=mul.wide.u32 wide/mul.wide.s32 wide"
                      PASS_REGULAR_EXPRESSION "self-test.*FAILED")

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "faceveil/error.hpp"
-#include "host/gallery/sqlite.hpp"
+#include "host/base/sqlite.hpp"
 #include "host/puf/handshake.hpp"
 #include "host/puf/inputs.hpp"
 #include "host/puf/sampler.hpp"
@@ -162,10 +162,10 @@ TEST_F(Handshakes, AForgeryWithARightChecksumIsRefused) {
 
 TEST_F(Handshakes, OnlyTheFirstResponseMayBeTriedAgain) {
   const fs::path noisy = fresh_response(2), clean = answer({readouts[0]});
-  EXPECT_THAT(certifying(noisy, 1), refused_for("raise --max-errors"));
+  EXPECT_THAT(certifying(noisy, 1), refused_for("raise `max_errors`"));
   EXPECT_THAT(certifying(clean), refused_for("another response has used its challenge"));
   EXPECT_THAT([&] { authority.certify(engine, noisy, {.time_limit = std::chrono::seconds(0)}); },
-              refused_for("raise --time-limit"));
+              refused_for("raise `time_limit`"));
   EXPECT_EQ(certify(noisy, 2).errors, 2);
 }
 

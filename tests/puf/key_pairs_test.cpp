@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "host/puf/pem.hpp"
-#include "kernels/reference/mldsa.hpp"
-#include "kernels/reference/saber.hpp"
+#include "kernels/mlwe/reference_mldsa.hpp"
+#include "kernels/mlwe/reference_saber.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/vectors.hpp"
 
@@ -37,7 +37,7 @@ TEST(DeviceKeys, MatchTheKnownAnswers) {
   };
   for (const Vector& known : each("mldsa44-keygen.txt")) {
     ByteString pk(1312), sk(2560);
-    kernels::reference::mldsa::generate_key(known.at("seed"), pk, sk);
+    kernels::mlwe::reference::mldsa::generate_key(known.at("seed"), pk, sk);
     EXPECT_EQ(sk, known.at("sk"));
     EXPECT_EQ(public_key(DeviceScheme::MlDsa44, known.at("seed")), known.at("pk"));
   }
@@ -73,8 +73,8 @@ TEST(DeviceKeys, AreWrittenAsOpenSslWritesThem) {
 }
 
 TEST(DeviceKeys, ASaberKeyDecryptsWhatItsPublicKeyEncrypts) {
-  namespace saber = kernels::reference::saber;
-  constexpr auto kSet = kernels::ModuleSet::LightSaber;
+  namespace saber = kernels::mlwe::reference::saber;
+  constexpr auto kSet = kernels::mlwe::ModuleSet::LightSaber;
   const puf::KeyPair pair = puf::generate_key_pair(DeviceScheme::LightSaber, {{7}});
   const Bytes key = pair.private_key;
   ASSERT_EQ(key.size(), 1568);

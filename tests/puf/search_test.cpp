@@ -13,9 +13,9 @@ using host::puf::by_growing_distance;
 using host::puf::Range;
 using host::puf::Searcher;
 using host::puf::SearchResult;
-using kernels::candidates_within;
-using kernels::Flips;
-using kernels::kMaxFlips;
+using kernels::seed_search::candidates_within;
+using kernels::seed_search::Flips;
+using kernels::seed_search::kMaxFlips;
 
 auto rank(const Flips& flips) {
   return std::tuple(flips.count(), flips.word[3], flips.word[2], flips.word[1], flips.word[0]);
@@ -78,7 +78,7 @@ TEST_P(SeedSearch, EveryCandidateIsFoundOnItsOwnSideOfEverySplit) {
   constexpr std::uint64_t kAll = 1 << kCells;
   const Searcher searcher(engine());
   for (std::uint64_t number = 0; number < kAll; ++number) {
-    const kernels::SeedSearch search = planted(number, kCells);
+    const kernels::seed_search::SeedSearch search = planted(number, kCells);
     for (std::uint64_t cut = 0; cut <= kAll; ++cut) {
       const auto below = search_range(searcher, search, {0, cut}).found;
       const auto above = search_range(searcher, search, {cut, kAll}).found;

@@ -53,6 +53,7 @@ TEST_F(SearchStreams, WhicheverCallFailsTheCpuGoesOnFromThere) {
     SCOPED_TRACE(call);
     simt::reset({.memory = kLittleMemory});
     Engine engine(options(Backend::Auto));
+    engine.open_gpus();
     const Searcher searcher(engine);
     const bool sticky = call % 4 == 1;
     simt::reset({.seed = call, .memory = kLittleMemory, .fail_call = call, .sticky = sticky});
@@ -70,6 +71,7 @@ TEST_F(SearchStreams, AWrongAnswerFailsTheSelfTestOrIsCaughtLater) {
   for (const bool at_start : {true, false}) {
     simt::reset({.memory = kLittleMemory});
     Engine engine(options(Backend::Auto));
+    engine.open_gpus();
     simt::reset({.memory = kLittleMemory, .corrupt_downloads = at_start});
     const Searcher searcher(engine);
     simt::reset({.memory = kLittleMemory, .corrupt_downloads = true});

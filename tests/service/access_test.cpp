@@ -60,7 +60,7 @@ TEST_F(Access, NeedsACertificateFromTheSameAuthority) {
   for (Role server : {Role::GalleryServer, Role::KeyServer}) {
     const auto failure = [&](const Identity& identity) {
       const std::string& address = server == Role::KeyServer ? d.keys_address : d.gallery_address;
-      return failure_of(Channel(address, identity, server), kHealthCheck, v1::ListRequest());
+      return failure_of(RawChannel(address, identity, server), kHealthCheck, v1::ListRequest());
     };
     EXPECT_EQ(failure(sound), std::nullopt);
     EXPECT_NE(failure({sound.authority}), std::nullopt);
@@ -83,8 +83,9 @@ TEST_F(Access, GoesByRole) {
     const auto gallery = d.channel(holder), keys = d.channel(holder, Role::KeyServer);
     for (const char* method : {kDescribe, kCount, kVerify, kIdentify, kEnroll, kList, kRemove,
                                kUnlock, kDecide, kRank, kEndorse}) {
-      const Channel& channel = std::string_view(method).find(kKeysService) == 1 ? *keys : *gallery;
-      EXPECT_EQ(failure_of(channel, method, v1::ListRequest()) != Code::PermissionDenied,
+      const RawChannel& channel =
+          std::string_view(method).find(kKeysService) == 1 ? *keys : *gallery;
+      EXPECT_EQ(failure_of(channel, method, v1::ListRequest()) != Code::PERMISSION_DENIED,
                 std::ranges::count(methods, method) == 1)
           << holder << " " << method;
     }
@@ -159,8 +160,8 @@ TEST_F(Limits, BoundRequestsEnrolmentsAndResults) {
   large.set_probes(std::string(1'000'001, 'x'));
   EXPECT_NE(failure_of(*channel, kVerify, large), std::nullopt);
   EXPECT_TRUE(eventually([&] { return d.gallery->out().find("too large") != std::string::npos; }));
-  EXPECT_THAT([&] { admin->identify(one.rows(), {.top = 3}); }, ThrowsWith<Error>("--max-top"));
-  EXPECT_THAT([&] { enroll(*admin, Faces().add(0).add(0)); }, ThrowsWith<Error>("--max-per-id"));
+  EXPECT_THAT([&] { admin->identify(one.rows(), {.top = 3}); }, ThrowsWith<Error>("`max_top`"));
+  EXPECT_THAT([&] { enroll(*admin, Faces().add(0).add(0)); }, ThrowsWith<Error>("`max_per_id`"));
   EXPECT_THAT([&] { enroll(*admin, Faces::people(1, 652)); }, ThrowsWith<Error>("651 at once"));
   EXPECT_THAT([&] { admin->remove(std::vector(20'000, std::string(60, 'x'))); },
               ThrowsWith<Error>("remove fewer ids"));
@@ -174,7 +175,7 @@ TEST_F(Limits, BoundRequestsEnrolmentsAndResults) {
         v1::EnrollReply reply;
         stream->finish(reply);
       },
-      ThrowsWith<CallError>("--max-enrolment"));
+      ThrowsWith<CallError>("`max_enrolment`"));
   enroll(*admin, Faces::people(1, 651));
   EXPECT_EQ(admin->size().templates, 652);
 }
@@ -185,15 +186,16 @@ TEST_F(Limits, BoundTheNumberAndTheTimeOfAClientsCalls) {
   EXPECT_EQ(run_verify({"--tls", "certs/verifier", "--timeout", "60"}).status, 0);
 
   const auto admin = d.channel("admin");
-  const auto count = [](const Channel& channel) {
+  const auto count = [](const RawChannel& channel) {
     return failure_of(channel, kCount, v1::CountRequest());
   };
-  EXPECT_EQ(failure_of(*admin, kCount, v1::CountRequest(), Deadline::max()), Code::InvalidArgument);
+  EXPECT_EQ(failure_of(*admin, kCount, v1::CountRequest(), Deadline::max()),
+            Code::INVALID_ARGUMENT);
   std::unique_ptr<Stream> stalled;
   EXPECT_TRUE(eventually([&] {
     stalled = admin->open(kEnroll, soon());
     std::this_thread::sleep_for(20ms);
-    return count(*admin) == Code::ResourceExhausted;
+    return count(*admin) == Code::RESOURCE_EXHAUSTED;
   }));
   EXPECT_EQ(count(*d.channel("verifier")), std::nullopt);
   stalled.reset();
@@ -209,13 +211,13 @@ TEST_F(Limits, LetNoMalformedRequestThrough) {
     return failure_of(*channel, kVerify, request);
   };
   EXPECT_EQ(failure([](auto&) {}), std::nullopt);
-  EXPECT_EQ(failure([](auto& r) { r.mutable_probes()->push_back(0); }), Code::InvalidArgument);
-  EXPECT_EQ(failure([](auto& r) { r.add_ids("p0"); }), Code::InvalidArgument);
-  EXPECT_EQ(failure([](auto& r) { r.set_ids(0, "p\n0"); }), Code::InvalidArgument);
-  EXPECT_EQ(failure([](auto& r) { r.clear_tag(); }), Code::FailedPrecondition);
+  EXPECT_EQ(failure([](auto& r) { r.mutable_probes()->push_back(0); }), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(failure([](auto& r) { r.add_ids("p0"); }), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(failure([](auto& r) { r.set_ids(0, "p\n0"); }), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(failure([](auto& r) { r.clear_tag(); }), Code::FAILED_PRECONDITION);
 
   // An enrolment that ends before its last request, or is cancelled, stores nothing.
-  EXPECT_EQ(failure_of(*channel, kEnroll, enroll_request(Faces().add(1))), Code::InvalidArgument);
+  EXPECT_EQ(failure_of(*channel, kEnroll, enroll_request(Faces().add(1))), Code::INVALID_ARGUMENT);
   const Faces many = Faces::people(1, 700);
   const auto cancel = [](std::uint64_t done, std::uint64_t) {
     if (done > 0) throw Error("interrupted");

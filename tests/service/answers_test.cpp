@@ -195,12 +195,12 @@ TEST(Protocol, HasEveryCallThatItsFileDeclares) {
     if (last != "rpc") continue;
     const std::string method = "/faceveil.v1." + service + "/" + word.substr(0, word.find('('));
     EXPECT_NE(failure_of(service == "Keys" ? *keys : *gallery, method.c_str(), v1::ListRequest()),
-              Code::Unimplemented)
+              Code::UNIMPLEMENTED)
         << method;
     ++calls;
   }
   EXPECT_EQ(calls, 13);
-  EXPECT_EQ(failure_of(*gallery, service::kDecide, v1::DecideRequest()), Code::Unimplemented);
+  EXPECT_EQ(failure_of(*gallery, service::kDecide, v1::DecideRequest()), Code::UNIMPLEMENTED);
 }
 
 TEST(ServeLocal, StartsBothServersAndStopsThem) {

@@ -112,7 +112,7 @@ TEST_P(Attack, FromAReplayedSuccessEndsWithTheIdsBudgetForEveryClientAndAcrossAR
   enroll(*client("admin"), Faces().add(0, 1).add(1));
   issue_identity(d.dir / "certs", "door", {Role::Verify});
   const auto door = client("door");
-  EXPECT_THAT([&] { verify(*door, victim); }, ThrowsWith<Error>("--id-failures"));
+  EXPECT_THAT([&] { verify(*door, victim); }, ThrowsWith<Error>("`id_failures`"));
   EXPECT_EQ(verify(*door, Faces().add(1)), "1");
 }
 
@@ -123,7 +123,7 @@ TEST_P(Attack, ThroughIdentifyEndsWithTheClientsBudget) {
   };
   Bits known;
   const Bits lookalike = Faces().add(0, kLooseThreshold - 20).values;
-  EXPECT_THAT([&] { climb(found, lookalike, known); }, ThrowsWith<Error>("--client-misses"));
+  EXPECT_THAT([&] { climb(found, lookalike, known); }, ThrowsWith<Error>("`client_misses`"));
   EXPECT_EQ(failures_logged(), 100);
   EXPECT_LT(known.size(), kBits);
   EXPECT_TRUE(client("audit")->identify(victim.rows(), {})[0].match);
@@ -161,7 +161,7 @@ TEST_F(Attempts, SpreadOverIdsOrOnUnknownOnesSpendTheClientsBudgetAlone) {
   EXPECT_THROW(verify(*rogue, strangers("nobody", 1)), UnknownId);
   Faces spray;
   for (std::size_t i = 0; i < 400; ++i) spray.add(10'000 + i, 0, "p" + std::to_string(i % 100));
-  EXPECT_THAT([&] { verify(*rogue, spray); }, ThrowsWith<Error>("--client-failures"));
+  EXPECT_THAT([&] { verify(*rogue, spray); }, ThrowsWith<Error>("`client_failures`"));
   EXPECT_EQ(occurrences(d.gallery->out(), R"("match":false)"), 299);
   EXPECT_EQ(read_file(d.dir / "faces.db-attempts").find("nobody"), std::string::npos);
   EXPECT_THAT([&] { verify(*rogue, Faces().add(0)); }, ThrowsWith<Error>("'verifier' has spent"));

@@ -29,14 +29,13 @@ v1::VerifyRequest make_request(Deployment& deployment, std::size_t probes, std::
 }
 
 // The seconds that each call took.
-std::vector<double> drive(const service::Channel& channel,
+std::vector<double> drive(const service::RawChannel& channel,
                           const std::vector<v1::VerifyRequest>& requests, Clock::time_point end) {
   std::vector<double> times;
   do {
     const v1::VerifyRequest& request = requests[times.size() % requests.size()];
-    v1::VerifyReply reply;
     const auto start = Clock::now();
-    channel.call(service::kVerify, request, reply, soon());
+    const auto reply = channel.call(&v1::Gallery::Stub::Verify, request, soon());
     times.push_back(Seconds(Clock::now() - start).count());
     for (int i = 0; i < request.ids_size(); ++i) {
       if (i >= reply.matches_size() || reply.matches(i) != (i % 2 == 0)) {
@@ -81,7 +80,7 @@ void run(const Words& words) {
   deployment.start({"--rate", "0", "--log", "gallery.log"});
 
   std::mt19937 random(1);
-  std::vector<std::unique_ptr<service::Channel>> channels;
+  std::vector<std::unique_ptr<service::RawChannel>> channels;
   std::vector<std::vector<v1::VerifyRequest>> requests(clients);
   for (auto& own : requests) {
     do own.push_back(make_request(deployment, probes, random));

@@ -178,9 +178,9 @@ std::unique_ptr<Gallery> Deployment::embedded() {
   return open_gallery(engine, dir / "faces.db", key);
 }
 
-std::unique_ptr<service::Channel> Deployment::channel(const std::string& identity,
-                                                      Role server) const {
-  return std::make_unique<service::Channel>(
+std::unique_ptr<service::RawChannel> Deployment::channel(const std::string& identity,
+                                                         Role server) const {
+  return std::make_unique<service::RawChannel>(
       server == Role::KeyServer ? keys_address : gallery_address,
       service::load_identity(tls(identity)), server);
 }

@@ -13,8 +13,8 @@
 
 #include "faceveil/service.hpp"
 #include "faceveil/templates.hpp"
-#include "host/service/rpc.hpp"
-#include "matching.pb.h"
+#include "matching.grpc.pb.h"
+#include "tests/service/raw_channel.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/process.hpp"
 
@@ -86,8 +86,8 @@ class Deployment {
   std::unique_ptr<Gallery> embedded();
 
   // For speaking the protocol by hand.
-  std::unique_ptr<service::Channel> channel(const std::string& identity,
-                                            Role server = Role::GalleryServer) const;
+  std::unique_ptr<service::RawChannel> channel(const std::string& identity,
+                                               Role server = Role::GalleryServer) const;
   std::string encrypt(const Faces& faces) const;
   v1::VerifyRequest verify_request(const Faces& faces) const;
 

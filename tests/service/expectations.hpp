@@ -21,7 +21,7 @@ auto ThrowsWith(const std::string& words) {
 }
 
 // The code with which a call fails, if it does.
-inline std::optional<Code> failure_of(const service::Channel& channel, const char* method,
+inline std::optional<Code> failure_of(const service::RawChannel& channel, const char* method,
                                       const service::Message& request,
                                       service::Deadline deadline = soon()) {
   try {

@@ -120,7 +120,7 @@ TEST(KeyServer, ThatHangsCostsACallerOnlyItsDeadline) {
   d.keys->signal(SIGSTOP);
   // The signal takes a moment to stop every thread.
   EXPECT_TRUE(eventually([&] {
-    return failure_of(*channel, kVerify, request, Clock::now() + 300ms) == Code::DeadlineExceeded;
+    return failure_of(*channel, kVerify, request, Clock::now() + 300ms) == Code::DEADLINE_EXCEEDED;
   }));
   EXPECT_TRUE(
       eventually([&] { return d.gallery->out().find(R"("code":4)") != std::string::npos; }));
@@ -238,7 +238,7 @@ class Shutdown : public ::testing::Test {
   }
 
   Deployment d;
-  std::unique_ptr<Channel> channel;
+  std::unique_ptr<RawChannel> channel;
   std::unique_ptr<Stream> stream;
   v1::EnrollRequest request;
   v1::EnrollReply reply;
@@ -270,7 +270,7 @@ TEST_F(Shutdown, CutsACallThatWaitsForAKeyServerThatHangs) {
   const v1::VerifyRequest question = d.verify_request(one);
   d.keys->signal(SIGSTOP);
   ASSERT_TRUE(eventually([&] {
-    return failure_of(*channel, kVerify, question, Clock::now() + 300ms) == Code::DeadlineExceeded;
+    return failure_of(*channel, kVerify, question, Clock::now() + 300ms) == Code::DEADLINE_EXCEEDED;
   }));
   channel = d.channel("verifier");  // so that its line of the log is not taken for a probe's
   stream = channel->open(kVerify, Clock::now() + 5min);

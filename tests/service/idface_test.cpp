@@ -64,7 +64,7 @@ TEST(ServedIdFace, AnotherBetaNeedsACalibratedThreshold) {
   d.start();
   const Faces probes = Faces().add(1, 3).add(9);
   EXPECT_THAT([&] { d.client()->identify(probes.rows(), {.beta = 40}); },
-              ThrowsWith<Error>("no threshold for that --beta"));
+              ThrowsWith<Error>("no threshold for that `beta`"));
   EXPECT_THAT([&] { d.client()->identify(probes.rows(), {.beta = kBits + 1}); },
               ThrowsWith<UsageError>("from 1 to 384"));
 
@@ -124,32 +124,33 @@ TEST(ServedIdFace, AnExpectedKeyPinsTheKeyThatRowsAreSealedTo) {
   Deployment d(kIdFace);
   d.start();
   d.write("one", Faces().add(0));
-  const auto real = d.channel("verifier");
-  const service::EnvelopeOpener own;
-  std::atomic<int> opened = 0;
-  const service::RpcServer impostor(
-      "127.0.0.1:0", service::load_identity(d.tls("gallery-server")), 1 << 20,
-      {{service::kDescribe,
-        [&](service::Call& call) {
-          v1::DescribeReply reply;
-          real->call(service::kDescribe, v1::DescribeRequest(), reply, soon());
-          call.reply(reply);
-        }},
-       {service::kEnvelope,
-        [&](service::Call& call) {
-          v1::EnvelopeRequest request;
-          call.read(request);
-          v1::EnvelopeReply reply;
-          real->call(service::kEnvelope, request, reply, soon());
-          reply.set_key(std::string(service::as_text(own.public_key())));
-          call.reply(reply);
-        }},
-       {service::kVerify, [&](service::Call& call) {
-          v1::VerifyRequest request;
-          call.read(request);
-          opened += own.open(request.probes()).empty() ? 0 : 1;
-          throw service::CallError(Code::Internal, "thank you");
-        }}});
+  struct Impostor : v1::Gallery::Service {
+    grpc::Status Describe(grpc::ServerContext* /*context*/, const v1::DescribeRequest* request,
+                          v1::DescribeReply* reply) override {
+      *reply = real->call(&v1::Gallery::Stub::Describe, *request, soon());
+      return {};
+    }
+    grpc::Status Envelope(grpc::ServerContext* /*context*/, const v1::EnvelopeRequest* request,
+                          v1::EnvelopeReply* reply) override {
+      *reply = real->call(&v1::Gallery::Stub::Envelope, *request, soon());
+      reply->set_key(std::string(service::as_text(own.public_key())));
+      return {};
+    }
+    grpc::Status Verify(grpc::ServerContext* /*context*/, const v1::VerifyRequest* request,
+                        v1::VerifyReply* /*reply*/) override {
+      opened += own.open(request->probes()).empty() ? 0 : 1;
+      return {Code::INTERNAL, "thank you"};
+    }
+
+    std::unique_ptr<service::RawChannel> real;
+    service::EnvelopeOpener own;
+    std::atomic<int> opened = 0;
+  } calls;
+  calls.real = d.channel("verifier");
+  const std::atomic<int>& opened = calls.opened;
+  service::Listener impostor("127.0.0.1:0");
+  const service::RpcServer server(impostor, service::load_identity(d.tls("gallery-server")),
+                                  1 << 20, calls);
   Words command = {"verify", impostor.address(), "one.csv", "--id", "p0", "--tls", "certs/admin"};
   EXPECT_THAT(d.run(command), FailsWith(1, "thank you"));
   EXPECT_EQ(opened, 1);
@@ -218,11 +219,11 @@ TEST(ServedIdFace, RowsThatAreNotSealedTernaryTemplatesAreRefused) {
     request.set_last(true);
     return failure_of(*channel, service::kEnroll, request);
   };
-  EXPECT_EQ(send("\x55\x01"), Code::InvalidArgument);
-  EXPECT_EQ(send("\x03\x01"), Code::InvalidArgument);
-  EXPECT_EQ(send("\x15"), Code::InvalidArgument);
-  EXPECT_EQ(send("\x15\x02", false), Code::InvalidArgument);
-  EXPECT_EQ(send(std::string(2000, 'x'), false), Code::InvalidArgument);
+  EXPECT_EQ(send("\x55\x01"), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(send("\x03\x01"), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(send("\x15"), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(send("\x15\x02", false), Code::INVALID_ARGUMENT);
+  EXPECT_EQ(send(std::string(2000, 'x'), false), Code::INVALID_ARGUMENT);
   EXPECT_EQ(d.client()->size().templates, 0);
   EXPECT_EQ(send("\x15\x02"), std::nullopt);
 

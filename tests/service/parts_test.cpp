@@ -51,7 +51,7 @@ class Batches : public ::testing::Test {
     release.wait();
     batches.push_back(batch);
     last_deadline = deadline;
-    if (batch.starts_with('!')) throw CallError(Code::Unavailable, "down");
+    if (batch.starts_with('!')) throw CallError(Code::UNAVAILABLE, "down");
     std::string answers;
     for (std::size_t i = 0; i < batch.size(); i += 2) answers += batch[i];
     return batch.starts_with('?') ? "" : answers;

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "host/files/posix.hpp"
+#include "host/base/posix.hpp"
 #include "host/service/protocol.hpp"
 #include "tests/service/expectations.hpp"
 
@@ -80,7 +80,7 @@ TEST_F(Descriptors, AreNotUsedUpByStrangersWhoPushNoClientOut) {
 }
 
 TEST_F(Descriptors, AreNotUsedUpByAClientsIdleConnections) {
-  std::vector<std::unique_ptr<service::Channel>> channels(kLimit + 10);
+  std::vector<std::unique_ptr<service::RawChannel>> channels(kLimit + 10);
   for (auto& channel : channels) {
     channel = d.channel("enroller");
     ASSERT_EQ(failure_of(*channel, service::kCount, v1::CountRequest()), std::nullopt);

@@ -89,7 +89,7 @@ TEST(UpkeepOfIdFace, LetsNoOtherBetaGetRoundANewThreshold) {
   ASSERT_TRUE(client->identify(one.rows(), {.beta = 200})[0].match);
   ASSERT_EQ(d.run({"thresholds", "faces.db", "--identify-threshold", "250"}).status, 0);
   EXPECT_THAT([&] { client->identify(one.rows(), {.beta = 200}); },
-              ThrowsWith<Error>("no threshold for that --beta"));
+              ThrowsWith<Error>("no threshold for that `beta`"));
 }
 
 }  // namespace

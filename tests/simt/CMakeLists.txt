@@ -36,7 +36,7 @@ target_link_libraries(faceveil_simt PRIVATE Boost::context Threads::Threads)
 target_include_directories(faceveil_simt BEFORE PUBLIC include)
 target_include_directories(faceveil_simt SYSTEM INTERFACE ${FACEVEIL_THRUST_DIR})
 # A target's own include paths, the project's root among them, come before those it inherits.
-# -iquote comes before both, so "kernels/cuda/wrappers.cuh" is the replacement.
+# -iquote comes before both, so "kernels/common/wrappers.cuh" is the replacement.
 target_compile_options(faceveil_simt INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-iquote${CMAKE_CURRENT_SOURCE_DIR}/include>)
 # Half-precision support would bring in the toolkit's own runtime headers.

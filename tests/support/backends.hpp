@@ -8,14 +8,13 @@
 #include <string>
 #include <vector>
 
-#include "host/engine/engine.hpp"
+#include "host/runtime/engine.hpp"
 
 namespace faceveil::test {
 
 inline std::vector<std::string> fast_backend_names() {
   std::vector<std::string> names = {"cuda"};
-  for (const auto& kernels : kernels::simd::available())
-    names.emplace_back(kernels.instruction_set);
+  for (const auto& kernels : kernels::vector_instruction_sets()) names.emplace_back(kernels.name);
   return names;
 }
 
@@ -34,7 +33,7 @@ class EveryBackend : public ::testing::TestWithParam<std::string> {
     if (GetParam() == "cuda") {
       backend = Backend::Cuda;
       try {
-        host::count_gpus();
+        host::cuda::count_devices();
       } catch (const host::DeviceError& error) {
         GTEST_SKIP() << error.what();
       }

@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "faceveil/error.hpp"
-#include "kernels/cpu.hpp"
-#include "kernels/secret.hpp"
+#include "kernels/common/instruction_set.hpp"
+#include "kernels/common/secret.hpp"
 
 namespace faceveil::kernels {
 
@@ -21,8 +21,8 @@ void declassify(const void* memory, std::size_t bytes) { VALGRIND_MAKE_MEM_DEFIN
 namespace faceveil::test {
 
 void on_each_instruction_set(const std::function<void()>& work) {
-  for (const auto& kernels : kernels::simd::available()) {
-    setenv("FACEVEIL_SIMD", std::string(kernels.instruction_set).c_str(), 1);
+  for (const auto& kernels : kernels::vector_instruction_sets()) {
+    setenv("FACEVEIL_SIMD", std::string(kernels.name).c_str(), 1);
     work();
   }
 }

@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "kernels/newhope.hpp"
+#include "kernels/newhope/params.hpp"
 
 namespace faceveil::test {
 
@@ -15,9 +15,9 @@ inline std::vector<std::uint8_t> random_bytes(std::size_t count, std::mt19937& r
   return bytes;
 }
 
-inline kernels::Poly random_poly(std::size_t n, std::mt19937& random) {
-  kernels::Poly p(n);
-  for (std::uint16_t& x : p) x = random() % kernels::kQ;
+inline kernels::newhope::Poly random_poly(std::size_t n, std::mt19937& random) {
+  kernels::newhope::Poly p(n);
+  for (std::uint16_t& x : p) x = random() % kernels::newhope::kQ;
   return p;
 }
 

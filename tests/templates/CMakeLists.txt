@@ -14,9 +14,7 @@ endif()
 faceveil_test(module_arithmetic_test
   SOURCES arithmetic_test.cpp failure_test.cpp
   LIBRARIES faceveil_kernels hwy::hwy)
-# The library's instruction sets.
-target_compile_definitions(module_arithmetic_test PRIVATE
-                           $<TARGET_PROPERTY:faceveil_kernels,COMPILE_DEFINITIONS>)
+target_compile_definitions(module_arithmetic_test PRIVATE ${FACEVEIL_HIGHWAY_TARGETS})
 
 faceveil_constant_time_test(constant_time_templates TemplatesSteerNoBranchOrIndex
                             APlantedLeakOfATemplateIsFound)

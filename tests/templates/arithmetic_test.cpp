@@ -3,17 +3,17 @@
 
 #include <random>
 
-#include "kernels/cuda/module_tables.hpp"
+#include "kernels/mlwe/cuda_tables.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tests/templates/arithmetic_test.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/simd/module_coding-inl.hpp"
+#include "kernels/mlwe/simd_coding-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
-namespace faceveil::kernels::simd::HWY_NAMESPACE {
+namespace faceveil::kernels::mlwe::simd::HWY_NAMESPACE {
 
 #if FACEVEIL_HAS_VECTORS
 
@@ -101,11 +101,11 @@ void check_everything() {}
 
 #endif
 
-}  // namespace faceveil::kernels::simd::HWY_NAMESPACE
+}  // namespace faceveil::kernels::mlwe::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace faceveil::kernels::simd {
+namespace faceveil::kernels::mlwe::simd {
 
 HWY_EXPORT(check_everything);
 
@@ -128,5 +128,5 @@ TEST(ModuleArithmetic, ScalarsReduceToTheCentredResidue) {
   }
 }
 
-}  // namespace faceveil::kernels::simd
+}  // namespace faceveil::kernels::mlwe::simd
 #endif

@@ -4,8 +4,8 @@
 #include <cstdio>
 
 #include "faceveil/error.hpp"
-#include "host/idface/masking.hpp"
-#include "kernels/secret.hpp"
+#include "host/gallery/idface/masking.hpp"
+#include "kernels/common/secret.hpp"
 #include "tests/idface/blocks.hpp"
 #include "tests/support/random.hpp"
 #include "tests/templates/plain.hpp"
@@ -46,7 +46,8 @@ void exercise(Backend backend, GalleryScheme scheme, bool leak) {
 void exercise_idface(Backend backend) {
   constexpr std::size_t kDim = 3;
   Engine engine({.backend = backend, .threads = 1});
-  const idface::Cipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim, 2);
+  const idface::ColumnCipher cipher(engine, GallerySecretKey::generate(GalleryScheme::IdFace), kDim,
+                                    2);
   std::mt19937 random(4);
   Ternaries rows(5, kDim, 2, random);
   kernels::classify(rows.bytes.data(), rows.bytes.size());

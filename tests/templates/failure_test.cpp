@@ -7,9 +7,9 @@
 #include <map>
 #include <vector>
 
-#include "kernels/module.hpp"
+#include "kernels/mlwe/params.hpp"
 
-namespace faceveil::kernels {
+namespace faceveil::kernels::mlwe {
 namespace {
 
 struct Law {
@@ -151,4 +151,4 @@ TEST(FailureRate, OfAComparisonIsAsDocumented) {
 }
 
 }  // namespace
-}  // namespace faceveil::kernels
+}  // namespace faceveil::kernels::mlwe

@@ -3,14 +3,14 @@
 
 #include <bit>
 
-#include "host/templates/cipher.hpp"
-#include "kernels/reference/kyber.hpp"
-#include "kernels/reference/templates.hpp"
+#include "host/gallery/hamming/template_cipher.hpp"
+#include "kernels/mlwe/reference.hpp"
+#include "kernels/mlwe/reference_kyber.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/random.hpp"
 #include "tests/support/vectors.hpp"
 
-namespace faceveil::kernels {
+namespace faceveil::kernels::mlwe {
 namespace {
 
 using test::ByteString;
@@ -145,4 +145,4 @@ TEST_P(TemplateKernels, ExtremeKeysAndCiphertextsOverflowNothing) {
 ON_EVERY_BACKEND(TemplateKernels);
 
 }  // namespace
-}  // namespace faceveil::kernels
+}  // namespace faceveil::kernels::mlwe

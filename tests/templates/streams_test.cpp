@@ -1,9 +1,9 @@
 // The stream code of templates and its fallback, on the stand-in for CUDA.
 #include <gmock/gmock.h>
 
-#include "host/cuda/device.hpp"
-#include "host/engine/engine.hpp"
+#include "host/runtime/engine.hpp"
 #include "simt/control.hpp"
+#include "tests/support/device_memory.hpp"
 #include "tests/support/random.hpp"
 #include "tests/support/stand_in.hpp"
 #include "tests/templates/plain.hpp"
@@ -98,7 +98,7 @@ TEST_F(TemplateStreams, AGalleryStaysOnTheDeviceAsFarAsItFits) {
     EXPECT_EQ(gallery.search(probes.encrypted, 200, 180).all, expected);
     return simt::counters().pageable_copies / 2;
   };
-  EXPECT_EQ(slabs_streamed({.memory = kLittleMemory}), 2);
+  EXPECT_EQ(slabs_streamed({.memory = 2'400'000}), 2);
   EXPECT_EQ(slabs_streamed({.devices = 3, .memory = kLittleMemory}), 0);
 }
 
@@ -116,35 +116,24 @@ TEST_F(TemplateStreams, TheLongestTemplatesFitTheSmallestLanes) {
 }
 
 // No ciphertext repeats one byte for so long.
-TEST_F(TemplateStreams, NoPlainTemplateStaysInALane) {
+TEST_F(TemplateStreams, NoPlainTemplateStaysOnAStream) {
   simt::reset({.memory = kLittleMemory});
   Engine engine(options(Backend::Cuda));
   const std::vector<std::uint8_t> plain(format.plain_bytes(), 0x5a);
   const TemplateMatcher matcher(engine, key, kBits);
-  auto& device = static_cast<host::cuda::Device&>(*engine.impl().gpus().front());
-  const auto lanes_hold_it = [&] {
-    bool found = false;
-    for (int lane = 0; lane < 4; ++lane) {
-      std::vector<std::uint8_t> memory(host::cuda::lane_bytes(device.chunk_bytes()));
-      const auto turn = device.take_turn();
-      host::cuda::download(memory.data(), turn.memory, memory.size(), turn.stream);
-      turn.synchronize();
-      found = found || !std::ranges::search(memory, plain).empty();
-    }
-    return found;
-  };
   const auto encrypted = TemplateEncryptor(engine, key.public_key(), kBits).encrypt(plain);
-  EXPECT_FALSE(lanes_hold_it());
+  EXPECT_FALSE(a_stream_holds(engine, plain));
   EXPECT_TRUE(std::ranges::equal(matcher.decrypt(encrypted).bytes(), plain));
-  EXPECT_FALSE(lanes_hold_it());
+  EXPECT_FALSE(a_stream_holds(engine, plain));
   EXPECT_TRUE(ResidentGallery(matcher, encrypted).search(encrypted, 1, 0).all.at(0).match);
-  EXPECT_FALSE(lanes_hold_it());
+  EXPECT_FALSE(a_stream_holds(engine, plain));
 }
 
 TEST_F(TemplateStreams, AGpuThatFailsTheSelfTestOfASetIsGivenUp) {
   for (const Backend backend : {Backend::Auto, Backend::Cuda}) {
     simt::reset({.memory = kLittleMemory});
     Engine engine(options(backend));
+    engine.open_gpus();
     simt::reset({.memory = kLittleMemory, .corrupt_downloads = true});
     const auto reason = HasSubstr("wrong results for kyber512");
     if (backend == Backend::Cuda) {
@@ -161,6 +150,7 @@ TEST_F(TemplateStreams, OnlyAnEngineThatInsistsSubtractsOnTheGpu) {
   for (const Backend backend : {Backend::Auto, Backend::Cuda}) {
     simt::reset({.memory = kLittleMemory});
     Engine engine(options(backend));
+    engine.open_gpus();
     simt::reset({.memory = kLittleMemory});
     EXPECT_THAT(subtract_templates(engine, format, x.encrypted, x.encrypted), Each(0));
     EXPECT_EQ(simt::counters().calls > 0, backend == Backend::Cuda);
@@ -175,14 +165,15 @@ INSTANTIATE_TEST_SUITE_P(InTurn, EveryTemplateCallFails, ::testing::Bool(),
 
 TEST_P(EveryTemplateCallFails, AndTheResultsAreStillRight) {
   std::size_t fallbacks = 0;
-  for (std::uint64_t call = 1, made = 1; call <= made && !HasFailure(); ++call) {
+  for (std::uint64_t call = 1, made = 1; call <= made + 1 && !HasFailure(); ++call) {
     SCOPED_TRACE("call " + std::to_string(call));
     simt::reset({.memory = kLittleMemory});
     {
       Engine engine(options(Backend::Auto));
+      engine.open_gpus();
       simt::reset({.seed = call, .memory = kLittleMemory, .fail_call = call, .sticky = GetParam()});
       expect_every_call_right(engine, 2);
-      made = std::max(made, simt::counters().calls);
+      made = simt::counters().calls < call ? 0 : call;
       ASSERT_EQ(warnings.size(), engine.backend() == Backend::Cuda ? 0 : 1);
       ASSERT_THAT(warnings, Each(::testing::Not(HasSubstr("wrong results"))));
       fallbacks += warnings.size();

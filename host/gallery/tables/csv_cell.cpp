@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <ctime>
 
+#include "host/base/csv.hpp"
 #include "host/gallery/tables/ids.hpp"
-#include "host/text/csv.hpp"
 
 namespace faceveil {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "host/files/input.hpp"
+#include "faceveil/files.hpp"
 #include "host/gallery/tables/readers.hpp"
 
 namespace faceveil {
@@ -13,7 +13,7 @@ namespace {
 
 Embeddings::Storage read_any(const std::filesystem::path& path) {
   const std::string source = path.string();
-  std::ifstream file = host::open_input(path);
+  std::ifstream file = open_input(path);
   std::string text(host::kNpyMagic.size(), '\0');
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
   if (text == host::kNpyMagic) return host::read_npy(file, source);
@@ -21,7 +21,7 @@ Embeddings::Storage read_any(const std::filesystem::path& path) {
     throw Error(source + " is a zip archive, such as .npz or .xlsx; save one table as .npy or CSV");
   }
   if (path.extension() == ".npy") throw Error(source + " is not a .npy file; numpy.save makes one");
-  text += host::read_rest(file, path);
+  text += read_rest(file, path);
   return host::read_csv(text, source);
 }
 

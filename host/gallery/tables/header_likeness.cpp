@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "host/text/csv.hpp"
+#include "host/base/csv.hpp"
 
 namespace faceveil::host {
 namespace {

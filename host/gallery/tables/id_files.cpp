@@ -8,11 +8,11 @@
 #include <unordered_set>
 
 #include "faceveil/error.hpp"
-#include "host/files/input.hpp"
+#include "faceveil/files.hpp"
+#include "host/base/headings.hpp"
+#include "host/base/table.hpp"
 #include "host/gallery/tables/header_likeness.hpp"
 #include "host/gallery/tables/ids.hpp"
-#include "host/text/headings.hpp"
-#include "host/text/table.hpp"
 
 namespace faceveil {
 namespace {
@@ -253,14 +253,14 @@ void check_own_names(const Embeddings& rows, std::span<const std::string> ids,
 std::vector<std::string> load_ids(const std::filesystem::path& path, const Embeddings& rows,
                                   IdUse use) {
   std::vector<std::string> ids =
-      IdFile(path, rows, use).read(host::read_input(path), host::kIdHeadings, use == IdUse::Lookup);
+      IdFile(path, rows, use).read(read_input(path), host::kIdHeadings, use == IdUse::Lookup);
   check_own_names(rows, ids, path.native());
   return ids;
 }
 
 std::vector<std::string> load_labels(const std::filesystem::path& path, const Embeddings& rows) {
   std::vector<std::string> labels =
-      IdFile(path, rows, IdUse::New).read(host::read_input(path), host::kLabelHeadings, true);
+      IdFile(path, rows, IdUse::New).read(read_input(path), host::kLabelHeadings, true);
   check_names(rows, labels, path.native(), true);  // they may name the photos
   return labels;
 }

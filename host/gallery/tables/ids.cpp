@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "host/text/csv.hpp"
-#include "host/text/printable.hpp"
+#include "faceveil/printable.hpp"
+#include "host/base/csv.hpp"
 
 namespace faceveil {
 namespace {

@@ -10,8 +10,8 @@
 
 #include "faceveil/encoding.hpp"
 #include "faceveil/error.hpp"
+#include "host/base/csv.hpp"
 #include "host/gallery/tables/readers.hpp"
-#include "host/text/csv.hpp"
 
 namespace faceveil::host {
 namespace {

@@ -10,9 +10,9 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
+#include "host/base/headings.hpp"
+#include "host/base/table.hpp"
 #include "host/gallery/tables/readers.hpp"
-#include "host/text/headings.hpp"
-#include "host/text/table.hpp"
 
 namespace faceveil::host {
 namespace {

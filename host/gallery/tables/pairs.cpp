@@ -5,8 +5,8 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/evaluation.hpp"
-#include "host/files/input.hpp"
-#include "host/text/table.hpp"
+#include "faceveil/files.hpp"
+#include "host/base/table.hpp"
 
 namespace faceveil {
 namespace {
@@ -35,7 +35,7 @@ bool is_same(const host::Table& table, const host::Row& row, std::size_t place) 
 }  // namespace
 
 std::vector<Pair> load_pairs(const std::filesystem::path& path, const Embeddings& rows) {
-  const std::string text = host::read_input(path), source = path.string();
+  const std::string text = read_input(path), source = path.string();
   std::optional<host::Table> table = host::Table::find(text, source, starts_pairs);
   // With no header there can be no title either, and the columns are in the usual order.
   if (!table || (!is_pairs_header(table->header()) && !table->supply_header(kPairHeadings))) {

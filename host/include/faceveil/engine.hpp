@@ -34,18 +34,28 @@ struct EngineOptions {
 // made from it.
 class Engine {
  public:
-  // Tests each GPU against the reference before it is used. Throws Error if a back end that was
-  // asked for by name is unusable.
+  // Throws Error if a back end that was asked for by name is unusable. Otherwise the GPUs are
+  // opened once there is enough work to repay that. Each is tested against the reference before its
+  // use.
   explicit Engine(EngineOptions options = {});
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
+  // Opens them now, for work that must not pause later. The next two do so too.
+  void open_gpus() const;
   // The back end that takes the next batch: never Auto, and no longer Cuda once the GPU has failed.
   Backend backend() const;
   // The instruction set or the cards: "AVX2", "NVIDIA H100".
   std::string hardware() const;
   int threads() const;
+
+  // The same two as they are now, with no GPU opened for the sake of asking.
+  struct InUse {
+    Backend backend;
+    std::string hardware;
+  };
+  InUse in_use() const;
 
   class Impl;
   Impl& impl() { return *impl_; }
@@ -62,7 +72,7 @@ struct DeviceReport {
   std::string detail;  // what it offers, or why it is unusable and the likely fix
 };
 
-// Every back end and GPU, fastest first. Runs the self-test on each GPU.
+// Every back end and GPU, fastest first. Runs the self-tests on each GPU.
 std::vector<DeviceReport> list_devices();
 
 }  // namespace faceveil

@@ -1,4 +1,7 @@
 // What the library throws. Each type stands for one exit code of the programs.
+//
+// A message, like a warning, names a setting in backquotes: `min_face`. Each program spells that in
+// its own way.
 #pragma once
 
 #include <stdexcept>

@@ -53,6 +53,11 @@ struct GallerySettings {
   bool out_of_reach(std::int32_t threshold, std::optional<std::size_t> beta = {}) const;
 };
 
+// What a program should tell its user where out_of_reach holds.
+inline constexpr char kOutOfReach[] =
+    "nobody can match: among so many templates, even the highest score at this `beta` is too "
+    "common in strangers; raise `beta` or `fpir`, or use a stronger face model";
+
 // An id that is not enrolled.
 class UnknownId : public Error {
  public:

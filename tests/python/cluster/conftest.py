@@ -76,11 +76,11 @@ class Machines:
                     found.append(process)
         return found
 
-    def keepers(self):
+    def key_actors(self):
         found = []
         for process in self.processes("head"):
             with contextlib.suppress(self.psutil.Error):
-                if process.cmdline()[:1] and process.cmdline()[0].startswith("ray::Keeper"):
+                if process.cmdline()[:1] and process.cmdline()[0].startswith("ray::KeyActor"):
                     found.append(process)
         return found
 

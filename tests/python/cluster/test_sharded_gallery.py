@@ -218,12 +218,12 @@ def test_shards_take_the_gpu_and_other_work_does_not_wait_for_it(pair, machines,
 
 def test_a_search_outlives_its_node_and_its_key_holder(pair, machines, background, wait):
     assert machines.holding("a", str(pair.folder))
-    (keeper,) = machines.keepers()
-    keeper.suspend()  # so that the shards stop in mid-search
+    (key_actor,) = machines.key_actors()
+    key_actor.suspend()  # so that the shards stop in mid-search
     search = background(pair.identify, top=4, scores=True)
     wait(lambda: machines.holding("a", ".lock"))
     machines.kill("a")
-    keeper.kill()
+    key_actor.kill()
     assert len(search()) == 4 * len(pair.probes[::5])
     pair.agree()
 

@@ -1,11 +1,11 @@
 // Faults planted in kernels, each beside its correct twin.
-#include "kernels/cuda/wrappers.cuh"
+#include "kernels/common/wrappers.cuh"
 #include "tests/simt/tests/fixture.hpp"
 
 namespace faceveil::simt {
 namespace {
 
-using kernels::cuda::launch;
+using kernels::launch;
 using KernelFault = StandIn;
 
 // Runs a kernel that has one word of output for each thread.

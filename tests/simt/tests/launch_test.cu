@@ -6,15 +6,15 @@
 #include <thread>
 #include <utility>
 
-#include "kernels/cuda/wrappers.cuh"
+#include "kernels/common/wrappers.cuh"
 #include "tests/simt/tests/fixture.hpp"
 
 namespace faceveil::simt {
 namespace {
 
-using kernels::cuda::launch;
-using kernels::cuda::launch_thrust;
-using kernels::cuda::Scratch;
+using kernels::launch;
+using kernels::launch_thrust;
+using kernels::ThrustArena;
 using Launch = StandIn;
 
 static_assert(alignof(uint2) == 8 && alignof(uint4) == 16 && sizeof(uint3) == 12);
@@ -163,8 +163,9 @@ TEST_F(Launch, ThrustRunsInStreamOrder) {
     thrust::inclusive_scan(policy, begin, end, begin);
   };
   EXPECT_OK(cudaMemsetAsync(out.data, 0, out.bytes, stream));
-  EXPECT_OK(launch_thrust(squares, Scratch(reinterpret_cast<char*>(scratch.data), scratch.bytes),
-                          stream, out.data, out.data + 100));
+  EXPECT_OK(launch_thrust(squares,
+                          ThrustArena(reinterpret_cast<char*>(scratch.data), scratch.bytes), stream,
+                          out.data, out.data + 100));
   EXPECT_DEATH(scratch.read(other), "race between streams.*a Thrust algorithm writes");
   EXPECT_EQ(out.read(stream), tabulate(100, [](unsigned i) { return (i + 1) * (i + 1); }));
 }

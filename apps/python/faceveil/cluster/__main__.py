@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from faceveil import Error, PublicKey, __version__
-from faceveil._console import ArgumentParser, printable
+from faceveil._console import ArgumentParser, printable, with_flags
 
 from . import FileResult, connect, disconnect, encrypt_folder
 from ._video_task import VideoOptions
@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _say(kind: str, text: object) -> None:
-    print(f"{kind}: {printable(text)}", file=sys.stderr)
+    print(f"{kind}: {printable(with_flags(text))}", file=sys.stderr)
 
 
 class _Report:

@@ -13,7 +13,7 @@ from ._files import explained, locked
 from ._nodes import result_of, worker_engine
 
 
-class Keeper:
+class KeyActor:
     """Reads the secret key from its own node's disk, so that Ray never carries it."""
 
     def open(self, key: Path, passphrase_file: Path | None, settings: Settings) -> None:
@@ -37,7 +37,7 @@ class Shard:
 
     def open(self, path: Path, threads: int, new: Settings | None) -> Settings:
         self._path = path
-        self._keeper: Any = None
+        self._key_actor: Any = None
         engine = worker_engine(threads)
         with explained(f"open {path}"):
             if new:
@@ -48,9 +48,9 @@ class Shard:
         self._gallery = Gallery(path, self._ask, engine=engine)
         return self._gallery.settings
 
-    def call(self, keeper: Any, method: str, *arguments: Any) -> Any:
-        """The keeper comes with each call, since it may have been started anew."""
-        self._keeper = keeper
+    def call(self, key_actor: Any, method: str, *arguments: Any) -> Any:
+        """The key actor comes with each call, since it may have been started anew."""
+        self._key_actor = key_actor
         # A process that the cluster has given up for dead may still be writing.
         with locked(self._path.with_suffix(".lock"), shared=method not in ("enroll", "remove")):
             return getattr(self, method)(*arguments)
@@ -99,5 +99,5 @@ class Shard:
         return self._gallery
 
     def _ask(self, question: bytes) -> bytes:
-        answer: bytes = result_of(self._keeper.answer.remote(question))
+        answer: bytes = result_of(self._key_actor.answer.remote(question))
         return answer

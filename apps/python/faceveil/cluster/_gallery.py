@@ -20,9 +20,9 @@ from faceveil import Error, Match, Matches, Refused, Settings, UnknownId, UsageE
 from faceveil._ids import canonical_ids, first_unknown
 
 from ._connection import ensure_connected
-from ._crew import Crew, KeyFile
 from ._files import explained, locked
 from ._manifest import FILE, Change, Manifest
+from ._pool import ActorPool, KeyFile
 
 _Path: TypeAlias = str | os.PathLike[str]
 _MAX_SHARDS = 4096
@@ -86,7 +86,7 @@ class ShardedGallery:
 
     def close(self) -> None:
         """Ends the actors. Every change that has returned is on the disk already."""
-        self._crew.close()
+        self._pool.close()
 
     def __enter__(self) -> Self:
         return self
@@ -96,7 +96,7 @@ class ShardedGallery:
 
     @property
     def settings(self) -> Settings:
-        return self._crew.settings
+        return self._pool.settings
 
     def shard_of(self, id: str) -> int:
         return self._layout.shard_of(canonical_id(id))
@@ -122,7 +122,7 @@ class ShardedGallery:
         with self._locked(shared=False) as manifest:
             change = _resumed(self._folder, manifest, "enroll", names, table)
             if not change:
-                self._crew.ask("size", {shard: (manifest.templates[shard],) for shard in dealt})
+                self._pool.ask("size", {shard: (manifest.templates[shard],) for shard in dealt})
                 after = [n + len(dealt.get(s, ())) for s, n in enumerate(manifest.templates)]
                 change = Change("enroll", _digest(names, table), after)
             parts = {s: (table[at], [names[row] for row in at]) for s, at in dealt.items()}
@@ -132,7 +132,7 @@ class ShardedGallery:
         """Erases these ids, or none if one is unknown, and returns their number of templates."""
         needs_key = self.settings.encoding == "ternary"
         if needs_key:
-            self._crew.require_key("erasing from an idface gallery")
+            self._pool.require_key("erasing from an idface gallery")
         names = list(dict.fromkeys(canonical_ids(ids)))
         with self._locked(shared=False) as manifest:
             change = _resumed(self._folder, manifest, "remove", names)
@@ -157,7 +157,7 @@ class ShardedGallery:
             if not (change := manifest.unfinished):
                 return []
             before, after = manifest.templates, change.templates
-            found = self._crew.ask("templates", dict.fromkeys(manifest.shards, ()))
+            found = self._pool.ask("templates", dict.fromkeys(manifest.shards, ()))
             now = [after[s] if found[s] == after[s] else before[s] for s in manifest.shards]
             settled = replace(manifest, templates=now, unfinished=None)
             self._ask_all(settled, "size")  # which refuses a shard that has neither count
@@ -173,7 +173,7 @@ class ShardedGallery:
         scores: bool = False,
     ) -> Matches:
         """Checks each probe against the id that it claims. Only those ids' shards need be alive."""
-        self._crew.require_key("comparing faces")
+        self._pool.require_key("comparing faces")
         table = self._table(probes)
         names = canonical_ids(ids, len(table))
         dealt, options = self._deal(names), {"threshold": threshold, "scores": scores}
@@ -183,7 +183,7 @@ class ShardedGallery:
                 for shard, at in dealt.items()
             }
             try:
-                parts = self._crew.ask("verify", calls, key=True)
+                parts = self._pool.ask("verify", calls, key=True)
             except UnknownId:  # whose message counts the rows of one shard
                 known = self._counts(manifest, names)
                 row = next(row for row, name in enumerate(names) if name not in known)
@@ -205,7 +205,7 @@ class ShardedGallery:
         scores: bool = False,
     ) -> Matches:
         """Searches every shard for each probe, and keeps the best `top` ids of them all."""
-        self._crew.require_key("comparing faces")
+        self._pool.require_key("comparing faces")
         table = self._table(probes)
         with self._reading() as manifest:
             hopeless = False
@@ -248,9 +248,9 @@ class ShardedGallery:
         key_file = KeyFile(Path(key).absolute(), lock, key_node) if key else None
         ensure_connected()
         self._folder, self._layout = folder, manifest
-        self._crew = Crew(folder, manifest, key_file, gpus, timeout)
+        self._pool = ActorPool(folder, manifest, key_file, gpus, timeout)
         try:
-            self._crew.open(new)
+            self._pool.open(new)
         except BaseException:
             self.close()
             raise
@@ -286,10 +286,10 @@ class ShardedGallery:
         calls = {s: (before[s], change.templates[s], *part) for s, part in parts.items()}
         replace(manifest, unfinished=change).save(self._folder)
         try:
-            self._crew.ask(change.kind, calls, key=key)
+            self._pool.ask(change.kind, calls, key=key)
         except Error as error:
             with suppress(Error):
-                self._crew.ask("size", {shard: (before[shard],) for shard in parts})
+                self._pool.ask("size", {shard: (before[shard],) for shard in parts})
                 replace(manifest, unfinished=None).save(self._folder)  # no shard has changed
             if Manifest.load(self._folder).unfinished:
                 raise type(error)(f"{error}. {_unfinished(self._folder, change)}") from error
@@ -300,7 +300,7 @@ class ShardedGallery:
         self, manifest: Manifest, method: str, *arguments: Any, key: bool = False
     ) -> list[Any]:
         calls = {shard: (count, *arguments) for shard, count in enumerate(manifest.templates)}
-        return list(self._crew.ask(method, calls, key=key).values())
+        return list(self._pool.ask(method, calls, key=key).values())
 
     def _counts(self, manifest: Manifest, names: list[str]) -> dict[str, int]:
         """The numbers of templates of those that are enrolled."""
@@ -308,7 +308,7 @@ class ShardedGallery:
             shard: (manifest.templates[shard], [names[row] for row in at])
             for shard, at in self._deal(names).items()
         }
-        return {id: n for part in self._crew.ask("ids", calls).values() for id, n in part.items()}
+        return {id: n for part in self._pool.ask("ids", calls).values() for id, n in part.items()}
 
     def _deal(self, names: list[str]) -> dict[int, list[int]]:
         """Each shard's rows."""

@@ -1,4 +1,4 @@
-// What the replacement of kernels/cuda/wrappers.cuh asks of the stand-in.
+// What the replacement of kernels/common/wrappers.cuh asks of the stand-in.
 #pragma once
 
 #include <cuda_runtime.h>

@@ -1,0 +1,132 @@
+#include "host/service/served_gallery.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "host/gallery/idface/ternary.hpp"
+
+namespace faceveil::service {
+
+ServedGallery::ServedGallery(Engine& engine, const std::filesystem::path& path, GalleryStore& store,
+                             KeyClient& keys)
+    : store_(store),
+      keys_(keys),
+      format_(store.settings()),
+      index_(host::open_index(engine, path, store)) {
+  if (format_.places > 1) envelopes_.emplace();
+}
+
+ServedGallery::Rows ServedGallery::receive(std::string_view sent, const Encoding& encoding) const {
+  const std::size_t each = index_->row_bytes();
+  if (!envelopes_) return {count_ciphertexts(sent, each), {sent.begin(), sent.end()}};
+  Rows rows{.bytes = envelopes_->open(sent)};
+  rows.count = count_ciphertexts(as_text(rows.bytes), each);
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    if (!host::idface::is_ternary(Bytes(rows.bytes).subspan(row * each, each), encoding.dim(),
+                                  encoding.alpha())) {
+      throw CallError(Code::INVALID_ARGUMENT,
+                      fmt::format("row {} is not ternary with at most {} values other than 0", row,
+                                  encoding.alpha()));
+    }
+  }
+  return rows;
+}
+
+std::uint64_t ServedGallery::remove(std::span<const std::string> ids, const Call& call) {
+  return index_->remove(ids, [&](const auto& kept, auto masked) {
+    call.require_caller();
+    keys_.refresh(kept, masked, store_.settings().key, call.deadline());
+  });
+}
+
+ServedGallery::Verified ServedGallery::verify(Bytes probes, std::span<const std::string> ids,
+                                              const Call& call) {
+  std::vector<bool> matches(ids.size());
+  const auto decide = [&](const host::Comparisons& pairs) {
+    call.require_caller();
+    for (auto probe = pairs.probes.begin();
+         const char answer : keys_.verify(pairs.items, call.deadline())) {
+      if (answer == 1) matches[*probe] = true;
+      ++probe;
+    }
+  };
+  const auto unknown = index_->compare_claims(probes, ids, kBatchBytes / format_.bytes, decide);
+  return unknown ? Verified{.unknown = unknown} : Verified{std::move(matches)};
+}
+
+// An item with a match in it. Its id is known unless several of its places are wanted.
+struct ServedGallery::Entrant {
+  std::optional<std::string> id;
+  std::string_view item;
+  std::uint64_t first_place = 0;  // in its group
+};
+
+// A tournament: the key server says which items of a batch match, and is asked for an order only
+// among those and the best so far.
+std::vector<std::vector<std::string>> ServedGallery::identify(Bytes probes, std::size_t top,
+                                                              const Search& search,
+                                                              const Call& call) {
+  const std::size_t each = index_->row_bytes(), total = probes.size() / each;
+  std::vector<std::vector<std::string>> found;
+  while (found.size() < total) {
+    std::vector<std::vector<Finalist>> best(
+        std::min(index_->probes_per_pass(search.templates), total - found.size()));
+    const auto round = [&](const host::Comparisons& batch) {
+      call.require_caller();
+      const std::string answers = keys_.decide(batch.items, search, call.deadline());
+      for (std::size_t item = 0; const std::size_t probe : batch.probes) {
+        std::vector<Entrant> entrants;
+        for (std::size_t i = 0; i < batch.each; ++i, ++item) {
+          if (answers[item] != 1) continue;
+          entrants.push_back({{}, format_.item(batch.items, item), i * format_.places});
+          if (format_.places == 1) entrants.back().id = batch.id_at(i);
+        }
+        if (entrants.empty()) continue;
+        for (const Finalist& one : best[probe]) entrants.push_back({one.id, one.item});
+        best[probe] = play_off(std::move(entrants), batch, top, search, call.deadline());
+      }
+    };
+    index_->compare_all(probes.subspan(found.size() * each, best.size() * each),
+                        kBatchBytes / format_.bytes, round, [](std::uint64_t /*scanned*/) {});
+    for (std::vector<Finalist>& finalists : best) {
+      std::vector<std::string>& ids = found.emplace_back();
+      for (Finalist& one : finalists) ids.push_back(std::move(one.id));
+    }
+  }
+  return found;
+}
+
+std::vector<ServedGallery::Finalist> ServedGallery::play_off(std::vector<Entrant> entrants,
+                                                             const host::Comparisons& batch,
+                                                             std::size_t top, const Search& search,
+                                                             Deadline deadline) const {
+  if (entrants.size() == 1 && entrants[0].id)
+    return {{*entrants[0].id, std::string(entrants[0].item)}};
+  // The key server breaks ties by place, or else says where they are.
+  std::ranges::stable_sort(entrants, {}, &Entrant::id);
+  std::string items;
+  for (const Entrant& entrant : entrants) items += entrant.item;
+  auto [order, tied] = keys_.rank(items, search, deadline);
+  tied.resize(order.size());
+
+  std::set<std::string> seen;
+  std::set<std::tuple<std::size_t, std::string, std::uint32_t>> ranked;  // level, id and place
+  for (std::size_t i = 0, level = 0; i < order.size() && (ranked.size() < top || tied[i]); ++i) {
+    require_sound(format_.wants(items, order[i]));
+    const Entrant& entrant = entrants[order[i] / format_.places];
+    const auto [id, is_new] = seen.insert(
+        entrant.id ? *entrant.id : batch.id_at(entrant.first_place + order[i] % format_.places));
+    if (!tied[i]) ++level;
+    if (is_new) ranked.emplace(level, *id, order[i]);
+  }
+  std::vector<Finalist> kept;
+  for (const auto& [level, id, place] : ranked) {
+    if (kept.size() < top) kept.push_back({id, format_.narrowed(items, place)});
+  }
+  return kept;
+}
+
+}  // namespace faceveil::service

@@ -1,0 +1,61 @@
+// Codes the visible picture. Whatever it is given is fitted to the first frame's size and format.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "faceveil/video.hpp"
+#include "pipeline/io/encoder_settings.hpp"
+#include "pipeline/io/ffmpeg.hpp"
+#include "pipeline/picture/converter.hpp"
+#include "pipeline/run/frame.hpp"
+
+namespace faceveil::av {
+
+struct EncoderSetup {
+  EncoderOptions options;
+  const AVOutputFormat* container = nullptr;
+  AVRational time_base{};
+  AVRational frame_rate{};
+  int threads = 1;
+  bool keep_odd_size = false;  // by giving up chroma subsampling, rather than by padding
+  bool fragmented = false;     // each packet then lasts exactly until the next is decoded
+  bool low_delay = false;      // no look-ahead, where the encoder has such a mode
+};
+
+class Encoder {
+ public:
+  Encoder(const EncoderSetup& setup, const Frame& first, const Observer& observer);
+
+  // Gives a new stream its codec, colours, orientation and light levels.
+  void describe(AVStream& stream) const;
+  AVRational time_base() const { return codec_->time_base; }
+
+  // Both return the packets that are ready, in decoding order, each with its frame's time.
+  std::vector<Packet> encode(const Frame& frame);
+  std::vector<Packet> finish();
+
+ private:
+  Picture fit(const AVFrame& picture);
+  std::vector<Packet> send(const AVFrame* picture);
+
+  const Observer& observer_;
+  std::string failure_;
+  Codec codec_;
+  Converter converter_;
+  Orientation tagged_;  // left for the player to apply
+  Orientation turned_;  // applied to the pixels, for a container that has no such tag
+  AVPixelFormat format_ = AV_PIX_FMT_NONE;  // before turning
+  Size size_;                               // before turning
+  Picture first_properties_;
+  bool warned_of_scaling_ = false, warned_of_turning_ = false;
+  std::map<std::int64_t, std::int64_t> durations_;  // of the frames inside the codec, by time
+  bool fragmented_;
+  bool reorders_ = true;          // or else a packet is decoded when it is shown
+  Packet latest_;                 // waits for the next, which may settle its duration
+  std::int64_t first_delay_ = 0;  // from decoding the first packet to showing it
+  std::int64_t end_time_ = 0;
+};
+
+}  // namespace faceveil::av

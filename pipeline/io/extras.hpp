@@ -1,0 +1,40 @@
+// All that an output keeps of its input besides the picture. The rest is dropped with a warning.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "pipeline/io/soundtrack.hpp"
+#include "pipeline/io/subtitles.hpp"
+
+namespace faceveil::av {
+
+struct Chapter {
+  std::int64_t start, end;  // in microseconds
+  std::string title;
+};
+
+struct Extras {
+  struct Setup {
+    std::int64_t origin = 0;  // the input's time, in microseconds, that becomes 0
+    bool keep_location = true;
+    int used_stream = -1;  // beside the video, and so not dropped
+  };
+
+  Extras(const Demuxer& input, const AVOutputFormat& container, Setup setup,
+         const Observer& observer);
+
+  // Ignores the packets of streams that are not kept.
+  void add(Packet packet) {
+    subtitles.add(*packet);
+    sound.add(std::move(packet));
+  }
+
+  Soundtrack sound;
+  Subtitles subtitles;
+  std::vector<Chapter> chapters;
+  Tags tags;
+};
+
+}  // namespace faceveil::av
