@@ -26,6 +26,8 @@ if(FACEVEIL_SANITIZE_THREADS)
   set(thread_sanitizer -fsanitize=thread -O1 -g1)
   add_compile_options(${thread_sanitizer})
   add_link_options(-fsanitize=thread)
+  # The loader would call the clones' resolvers before the sanitizer has started.
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Dtarget_clones(...)=hot>")
 endif()
 add_subdirectory(host)
 if(FACEVEIL_SERVICE)

@@ -37,8 +37,10 @@ void bind_engine(nb::module_& module) {
                  {named<Backend>("backend", backend, kAll), threads, std::move(devices)});
            }),
            "backend"_a = "auto", nb::kw_only(), "threads"_a = 0, "devices"_a = nb::tuple())
-      .def_prop_ro("backend", [](const Engine& engine) { return name(engine.backend()); })
-      .def_prop_ro("hardware", &Engine::hardware)
+      .def_prop_ro(
+          "backend", [](const Engine& engine) { return name(engine.backend()); },
+          nb::call_guard<Unlocked>())
+      .def_prop_ro("hardware", &Engine::hardware, nb::call_guard<Unlocked>())
       .def_prop_ro("threads", &Engine::threads);
 }
 

@@ -26,7 +26,12 @@ struct Found {
   std::uint64_t slot;
   std::uint32_t group;
   std::int32_t score;
+
+  bool operator==(const Found&) const = default;
 };
+
+// So that an answer that was cut short does not read as "no match".
+constexpr Found kEnd = {~std::uint64_t{0}, ~std::uint32_t{0}, 0};
 
 host::Checksum tag_of(const GallerySettings& settings) {
   return host::checksum(GallerySettings{settings.key, settings.encoding}.text(), {});
@@ -77,6 +82,7 @@ std::string KeyHolder::answer(std::string_view question) const {
       for (const Hit& hit : hits) found.push_back({hit.slot, group, hit.score});
       ++group;
     }
+    found.push_back(kEnd);
     return std::string(host::as_text(found));
   }
   require_sound(header.kind == Kind::Reencrypt && impl_->decryptor.columns() != nullptr);
@@ -94,10 +100,12 @@ std::vector<std::vector<Hit>> KeyHolderClient::best(std::string_view items, std:
                                                     std::size_t top, int least) const {
   const std::size_t bytes = each * format_.bytes;
   std::vector<std::vector<Hit>> hits(items.size() / bytes);
-  for (const auto& [place, group, score] :
-       unpack<Found>(ask_(pack({tag_, Kind::Best, least, each, top}, items)))) {
+  const auto found = unpack<Found>(ask_(pack({tag_, Kind::Best, least, each, top}, items)));
+  require_sound(!found.empty() && found.back() == kEnd);
+  for (const auto& [place, group, score] : std::span(found).first(found.size() - 1)) {
     require_sound(group < hits.size() && score > kAnyScore &&
                   format_.wants(items.substr(group * bytes, bytes), place));
+    require_sound(hits[group].empty() || hits[group].back().score >= score);
     hits[group].push_back({place, score});
   }
   return hits;

@@ -131,7 +131,7 @@ SearchResult Searcher::run(const SeedSearch& search, std::span<const Range> rang
         dispatcher.report(*chunk, search_on_cpu(engine_.cpu, search, chunk->begin, chunk->end));
       }
     });
-    if (dispatcher.result().tried == before) break;
+    if (taken <= chunks || dispatcher.result().tried == before) break;
     spent = kCpuSecondsPerCandidate * static_cast<double>(dispatcher.result().tried - before);
   }
   return dispatcher.result();

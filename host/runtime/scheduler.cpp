@@ -39,7 +39,7 @@ Scheduler::Scheduler(EngineOptions options, int threads)
 }
 
 void Scheduler::open() {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (state_ != State::Closed) return;
   std::vector<std::string> reasons;
   try {
@@ -61,11 +61,13 @@ void Scheduler::open() {
   } catch (const DeviceError& error) {
     reasons.emplace_back(error.what());
   }
-  leave_out(reasons);
-  if (in_use_.empty()) return;
-  public_pool_.pin_with(in_use_.front()->number());
-  secret_pool_.pin_with(in_use_.front()->number());
-  state_ = State::Open;
+  const std::string news = leave_out(reasons);
+  if (!in_use_.empty()) {
+    public_pool_.pin_with(in_use_.front()->number());
+    secret_pool_.pin_with(in_use_.front()->number());
+    state_ = State::Open;
+  }
+  warn(lock, news);
 }
 
 std::vector<Device*> Scheduler::devices() {
@@ -74,35 +76,42 @@ std::vector<Device*> Scheduler::devices() {
 }
 
 std::vector<Device*> Scheduler::devices(const SelfTest& test) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  std::vector<std::string> reasons;
   if (!passed_.contains(test.name)) {
-    std::vector<std::string> reasons;
-    std::erase_if(in_use_, [&](Device* device) {
+    for (Device* device : std::vector(in_use_)) {
       try {
         test.run(*device);
-        return false;
       } catch (const DeviceError& error) {
         reasons.push_back(fmt::format("GPU {}: {}", device->number(), error.what()));
-        return true;
+        // Other workloads hold tables on it, so it cannot be left out alone.
+        if (!passed_.empty()) throw DeviceError(reasons.back());
+        std::erase(in_use_, device);
       }
-    });
-    leave_out(reasons);
+    }
     passed_.insert(test.name);
   }
-  if (in_use_.empty()) throw DeviceError(failure_);
-  return in_use_;
+  const std::string news = leave_out(reasons);
+  const std::vector<Device*> passed = in_use_;
+  warn(lock, news);
+  if (passed.empty()) throw DeviceError(failure_);
+  return passed;
 }
 
-void Scheduler::leave_out(const std::vector<std::string>& reasons) {
-  if (reasons.empty()) return;
+std::string Scheduler::leave_out(const std::vector<std::string>& reasons) {
+  if (reasons.empty()) return {};
   const std::string why = fmt::format("{}", fmt::join(reasons, "; "));
   if (insists_on_cuda() && !options_.devices.empty()) in_use_.clear();
-  if (in_use_.empty()) {
-    failure_ = why;
-    state_ = State::CpuOnly;
-    if (insists_on_cuda()) throw Error("CUDA cannot be used: " + why);
-  }
-  if (options_.warn) options_.warn((in_use_.empty() ? "using the CPU: " : "leaving out ") + why);
+  if (!in_use_.empty()) return "leaving out " + why;
+  failure_ = why;
+  state_ = State::CpuOnly;
+  if (insists_on_cuda()) throw Error("CUDA cannot be used: " + why);
+  return "using the CPU: " + why;
+}
+
+void Scheduler::warn(std::unique_lock<std::mutex>& lock, const std::string& news) const {
+  lock.unlock();
+  if (!news.empty() && options_.warn) options_.warn(news);
 }
 
 bool Scheduler::uses_gpus(double cpu_seconds) {
@@ -113,13 +122,11 @@ bool Scheduler::uses_gpus(double cpu_seconds) {
 }
 
 void Scheduler::abandon(const DeviceError& error) {
-  if (const std::lock_guard lock(mutex_); state_ == State::Open) {
+  if (std::unique_lock lock(mutex_); state_ == State::Open) {
     in_use_.clear();
     failure_ = error.what();
     state_ = State::CpuOnly;
-    if (!insists_on_cuda() && options_.warn) {
-      options_.warn(fmt::format("the GPU failed, so the CPU carries on: {}", failure_));
-    }
+    if (!insists_on_cuda()) warn(lock, "the GPU failed, so the CPU carries on: " + failure_);
   }
   require_cpu_allowed();
 }

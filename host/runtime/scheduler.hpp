@@ -68,7 +68,9 @@ class Scheduler {
   void abandon(const DeviceError& error);
   void require_cpu_allowed() const;
   // Says why some are left out, or throws Error if they were asked for.
-  void leave_out(const std::vector<std::string>& reasons);
+  std::string leave_out(const std::vector<std::string>& reasons);
+  // Unlocks first: the listener may ask the engine, or wait for a thread that does.
+  void warn(std::unique_lock<std::mutex>& lock, const std::string& news) const;
 
   EngineOptions options_;
   std::atomic<double> seconds_until_opening_;

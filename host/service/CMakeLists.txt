@@ -16,30 +16,8 @@ foreach(proto health matching)
   list(APPEND stubs ${generated}/${proto}.pb.cc ${generated}/${proto}.grpc.pb.cc)
 endforeach()
 
-add_library(faceveil_service STATIC
-  address.cpp
-  attempt_limiter.cpp
-  batcher.cpp
-  certificates.cpp
-  connection_fault.cpp
-  endorsement.cpp
-  envelope.cpp
-  event_log.cpp
-  gallery_calls.cpp
-  gallery_server.cpp
-  call_authorizer.cpp
-  health_watch.cpp
-  identity.cpp
-  threshold_decryptor.cpp
-  key_client.cpp
-  key_server.cpp
-  listener.cpp
-  protocol.cpp
-  remote_gallery.cpp
-  remote_rekey.cpp
-  rpc.cpp
-  served_gallery.cpp
-  ${stubs})
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(faceveil_service STATIC ${sources} ${stubs})
 add_library(faceveil::service ALIAS faceveil_service)
 # The time goes to the kernels, TLS and SQLite; this code only takes long to optimise.
 target_compile_options(faceveil_service PRIVATE -O1)

@@ -5,12 +5,21 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 
+#include <csignal>
+#include <future>
+
 #include "host/service/rpc.hpp"
 
 namespace faceveil::service {
+namespace {
 
-void throw_connection_fault(const std::string& address, const Identity& identity, Role server) {
-  constexpr int kSeconds = 2;
+[[noreturn]] void probe(const std::string& address, const Identity& identity, Role server) {
+  constexpr int kSeconds = 2, kNapMilliseconds = 10;
+  // OpenSSL may write to a closed socket. A signal that is blocked ends with this thread.
+  sigset_t broken_pipe{};
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, nullptr);
+
   const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> context(SSL_CTX_new(TLS_client_method()),
                                                                   SSL_CTX_free);
   if (!context) throw std::bad_alloc();
@@ -32,10 +41,10 @@ void throw_connection_fault(const std::string& address, const Identity& identity
   ERR_clear_error();
   for (const std::time_t end = std::time(nullptr) + kSeconds;
        BIO_do_connect(connection.get()) <= 0 && BIO_should_retry(connection.get()) &&
-       BIO_wait(connection.get(), end, 0) > 0;) {
+       BIO_wait(connection.get(), end, kNapMilliseconds) > 0;) {
   }
-  const unsigned long cause = ERR_peek_error();
-  ERR_clear_error();
+  const char* detail = nullptr;
+  const unsigned long cause = ERR_peek_error_data(&detail, nullptr);
 
   const long verdict = SSL_get_verify_result(tls);
   if (verdict == X509_V_ERR_HOSTNAME_MISMATCH) {
@@ -48,11 +57,19 @@ void throw_connection_fault(const std::string& address, const Identity& identity
                     "authority?");
   }
   const char* reason = ERR_SYSTEM_ERROR(cause) ? std::strerror(ERR_GET_REASON(cause))
-                                               : ERR_reason_error_string(cause);
+                       : ERR_GET_REASON(cause) == ERR_R_SYS_LIB ? detail  // the resolver's words
+                                                                : ERR_reason_error_string(cause);
   throw CallError(
       Code::UNAVAILABLE,
       fmt::format("cannot connect ({}); is the server running, and does it listen there?",
                   reason != nullptr ? reason : "the connection was closed"));
+}
+
+}  // namespace
+
+void throw_connection_fault(const std::string& address, const Identity& identity, Role server) {
+  std::async(std::launch::async, probe, address, std::cref(identity), server).get();
+  __builtin_unreachable();
 }
 
 }  // namespace faceveil::service

@@ -153,6 +153,7 @@ std::unique_ptr<Server> start_gallery_server(Engine& engine, const std::filesyst
                                              const ServerOptions& options,
                                              const GalleryLimits& limits) {
   using namespace service;
+  engine.open_gpus();  // or a client would wait for that
   if (limits.request_bytes < kLeastRequestBytes || limits.request_bytes > kMostRequestBytes) {
     throw UsageError(fmt::format("the limit on a request must be from {} to {} bytes",
                                  kLeastRequestBytes, kMostRequestBytes));

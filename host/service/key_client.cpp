@@ -10,7 +10,7 @@ namespace faceveil::service {
 namespace {
 
 // One batch travels while another is decrypted.
-constexpr int kLanes = 2;
+constexpr int kBatchesInFlight = 2;
 // A client's deadline may be longer than the key server allows, and would fail its whole batch.
 constexpr std::chrono::seconds kLongestQuestion{60};
 
@@ -37,9 +37,10 @@ KeyClient::KeyClient(const std::string& address, const Identity& identity,
       tag_(settings_tag(settings)),
       bytes_each_(host::ItemFormat(settings).bytes),
       places_each_(host::ItemFormat(settings).places),
-      batcher_(bytes_each_, kBatchBytes, kLanes, [this](std::string batch, Deadline deadline) {
-        return decide(std::move(batch), one_to_one_(), deadline);
-      }) {}
+      batcher_(bytes_each_, kBatchBytes, kBatchesInFlight,
+               [this](std::string batch, Deadline deadline) {
+                 return decide(std::move(batch), one_to_one_(), deadline);
+               }) {}
 
 template <class Method, class Request>
 auto KeyClient::ask(Method method, const char* wanted, Request& request, Deadline deadline) const {

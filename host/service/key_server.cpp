@@ -181,6 +181,7 @@ class KeyServer final : public Server, private v1::Keys::StreamedService {
 std::unique_ptr<Server> start_key_server(Engine& engine, const GallerySecretKey& key,
                                          const GallerySettings& settings,
                                          const ServerOptions& options) {
+  engine.open_gpus();  // or a client would wait for that
   if (key.public_key() != settings.key) {
     throw Refused(fmt::format("the gallery is encrypted to the key {}, and this key is {}",
                               settings.key.fingerprint(), key.public_key().fingerprint()));

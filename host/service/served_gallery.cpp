@@ -58,7 +58,7 @@ ServedGallery::Verified ServedGallery::verify(Bytes probes, std::span<const std:
 }
 
 // An item with a match in it. Its id is known unless several of its places are wanted.
-struct ServedGallery::Entrant {
+struct ServedGallery::Candidate {
   std::optional<std::string> id;
   std::string_view item;
   std::uint64_t first_place = 0;  // in its group
@@ -72,43 +72,44 @@ std::vector<std::vector<std::string>> ServedGallery::identify(Bytes probes, std:
   const std::size_t each = index_->row_bytes(), total = probes.size() / each;
   std::vector<std::vector<std::string>> found;
   while (found.size() < total) {
-    std::vector<std::vector<Finalist>> best(
+    std::vector<std::vector<Ranked>> best(
         std::min(index_->probes_per_pass(search.templates), total - found.size()));
     const auto round = [&](const host::Comparisons& batch) {
       call.require_caller();
       const std::string answers = keys_.decide(batch.items, search, call.deadline());
       for (std::size_t item = 0; const std::size_t probe : batch.probes) {
-        std::vector<Entrant> entrants;
+        std::vector<Candidate> candidates;
         for (std::size_t i = 0; i < batch.each; ++i, ++item) {
           if (answers[item] != 1) continue;
-          entrants.push_back({{}, format_.item(batch.items, item), i * format_.places});
-          if (format_.places == 1) entrants.back().id = batch.id_at(i);
+          candidates.push_back({{}, format_.item(batch.items, item), i * format_.places});
+          if (format_.places == 1) candidates.back().id = batch.id_at(i);
         }
-        if (entrants.empty()) continue;
-        for (const Finalist& one : best[probe]) entrants.push_back({one.id, one.item});
-        best[probe] = play_off(std::move(entrants), batch, top, search, call.deadline());
+        if (candidates.empty()) continue;
+        for (const Ranked& one : best[probe]) candidates.push_back({one.id, one.item});
+        best[probe] = merge_top_k(std::move(candidates), batch, top, search, call.deadline());
       }
     };
     index_->compare_all(probes.subspan(found.size() * each, best.size() * each),
                         kBatchBytes / format_.bytes, round, [](std::uint64_t /*scanned*/) {});
-    for (std::vector<Finalist>& finalists : best) {
+    for (std::vector<Ranked>& leaders : best) {
       std::vector<std::string>& ids = found.emplace_back();
-      for (Finalist& one : finalists) ids.push_back(std::move(one.id));
+      for (Ranked& one : leaders) ids.push_back(std::move(one.id));
     }
   }
   return found;
 }
 
-std::vector<ServedGallery::Finalist> ServedGallery::play_off(std::vector<Entrant> entrants,
-                                                             const host::Comparisons& batch,
-                                                             std::size_t top, const Search& search,
-                                                             Deadline deadline) const {
-  if (entrants.size() == 1 && entrants[0].id)
-    return {{*entrants[0].id, std::string(entrants[0].item)}};
-  // The key server breaks ties by place, or else says where they are.
-  std::ranges::stable_sort(entrants, {}, &Entrant::id);
+std::vector<ServedGallery::Ranked> ServedGallery::merge_top_k(std::vector<Candidate> candidates,
+                                                              const host::Comparisons& batch,
+                                                              std::size_t top, const Search& search,
+                                                              Deadline deadline) const {
+  if (candidates.size() == 1 && candidates[0].id)
+    return {{*candidates[0].id, std::string(candidates[0].item)}};
+  // The key server breaks ties by place, or else says where they are, and then need not learn the
+  // order of the ids.
+  if (format_.places == 1) std::ranges::stable_sort(candidates, {}, &Candidate::id);
   std::string items;
-  for (const Entrant& entrant : entrants) items += entrant.item;
+  for (const Candidate& candidate : candidates) items += candidate.item;
   auto [order, tied] = keys_.rank(items, search, deadline);
   tied.resize(order.size());
 
@@ -116,13 +117,14 @@ std::vector<ServedGallery::Finalist> ServedGallery::play_off(std::vector<Entrant
   std::set<std::tuple<std::size_t, std::string, std::uint32_t>> ranked;  // level, id and place
   for (std::size_t i = 0, level = 0; i < order.size() && (ranked.size() < top || tied[i]); ++i) {
     require_sound(format_.wants(items, order[i]));
-    const Entrant& entrant = entrants[order[i] / format_.places];
-    const auto [id, is_new] = seen.insert(
-        entrant.id ? *entrant.id : batch.id_at(entrant.first_place + order[i] % format_.places));
+    const Candidate& candidate = candidates[order[i] / format_.places];
+    const auto [id, is_new] =
+        seen.insert(candidate.id ? *candidate.id
+                                 : batch.id_at(candidate.first_place + order[i] % format_.places));
     if (!tied[i]) ++level;
     if (is_new) ranked.emplace(level, *id, order[i]);
   }
-  std::vector<Finalist> kept;
+  std::vector<Ranked> kept;
   for (const auto& [level, id, place] : ranked) {
     if (kept.size() < top) kept.push_back({id, format_.narrowed(items, place)});
   }

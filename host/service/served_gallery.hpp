@@ -43,12 +43,12 @@ class ServedGallery {
 
  private:
   // An id that is among a probe's best so far, and the comparison that shows it.
-  struct Finalist {
+  struct Ranked {
     std::string id, item;
   };
-  struct Entrant;
-  std::vector<Finalist> play_off(std::vector<Entrant> entrants, const host::Comparisons& batch,
-                                 std::size_t top, const Search& search, Deadline deadline) const;
+  struct Candidate;
+  std::vector<Ranked> merge_top_k(std::vector<Candidate> candidates, const host::Comparisons& batch,
+                                  std::size_t top, const Search& search, Deadline deadline) const;
 
   const GalleryStore& store_;
   KeyClient& keys_;

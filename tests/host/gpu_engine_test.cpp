@@ -202,6 +202,20 @@ TEST_F(GpuEngine, OneBadGpuIsLeftOut) {
   EXPECT_THROW(Engine(options(Backend::Cuda, {0, 1})), Error);
 }
 
+TEST_F(GpuEngine, ACardThatFailsALaterSelfTestGetsNoMoreWorkAndTheListenerMayAskWhy) {
+  simt::reset({.devices = 2, .memory = kLittleMemory});
+  std::optional<Engine> engine;
+  std::vector<Backend> then;
+  engine.emplace(EngineOptions{
+      .warn = [&](const std::string& /*text*/) { then.push_back(engine->backend()); }});
+  engine->open_gpus();
+  EXPECT_TRUE(round_trip(*engine, small));
+  host::Scheduler& scheduler = engine->impl().scheduler;
+  const host::SelfTest test = {"a test", [](host::Device& device) { return device.number() == 0; }};
+  EXPECT_FALSE(scheduler.attempt(0, [&] { scheduler.devices(test); }));
+  EXPECT_THAT(then, ElementsAre(Backend::Simd));
+}
+
 TEST_F(GpuEngine, AWorkingGpuIsListedAndUsedWithoutAWord) {
   simt::reset({.devices = 2, .memory = kLittleMemory});
   const std::vector<DeviceReport> reports = list_devices();

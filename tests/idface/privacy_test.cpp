@@ -120,6 +120,15 @@ TEST_F(CuriousKeyHolder, TwoErasuresPinNoValueOfTheOtherTemplates) {
   EXPECT_THAT(gallery_->identify(face(2), {}), testing::ElementsAre(Match{0, "2", true}));
 }
 
+TEST_F(CuriousKeyHolder, AnAnswerThatWasCutShortIsNotTakenForNoMatch) {
+  for (const std::size_t kept : {0, 16}) {
+    const auto cut = open_keyless_gallery(engine_, folder_ / "g", [&](std::string_view question) {
+      return holder_.answer(question).substr(0, kept);
+    });
+    EXPECT_THROW(cut->identify(face(2), {}), Error) << kept;
+  }
+}
+
 // After an erasure it knows each column's c1 and noise, and a sum is a combination of those.
 TEST_F(CuriousKeyHolder, ASumDoesNotGiveItsProbeAway) {
   const Columns known = remove(0).returned;

@@ -58,15 +58,16 @@ class IdFaceIndex final : public Index {
       std::vector<idface::Query> queries;
       std::vector<std::pair<std::size_t, idface::Slots>> wanted;  // by which probe
     };
-    for (std::size_t first = 0; first < claims.size(); first += batch) {
-      const std::size_t count = std::min(batch, claims.size() - first);
+    for (std::size_t first = 0, count = 0; first < claims.size(); first += count) {
+      count = std::min(batch, claims.size() - first);
       const idface::Probes some(probes.subspan(first * row_bytes(), count * row_bytes()), dim_);
       std::optional<std::size_t> unknown;
       std::vector<Comparisons> batches(1);
       store_.read([&](View& view) {
         std::map<std::size_t, Claimants> by_block;
-        for (std::size_t i = 0; i < count && !unknown; ++i) {
+        for (std::size_t i = 0, sums = 0; i < count && !unknown; ++i) {
           const auto blocks = view.slots_of(claims[first + i]);
+          if ((sums += blocks.size()) >= batch) count = i + 1;  // which bounds the memory
           if (blocks.empty()) unknown = first + i;
           for (const auto& [block, slots] : blocks) {
             by_block[block].queries.push_back(some.queries()[i]);
