@@ -33,6 +33,7 @@ endif()
 if(FACEVEIL_VIDEO)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS opencv-data)
   list(APPEND recommended
+       libprotobuf-dev  # for reading ONNX files
        ca-certificates  # for the models' hub, and for https inputs
        ffmpeg           # for --preview
        libavcodec-dev libavdevice-dev libavformat-dev libavutil-dev libswresample-dev libswscale-dev

@@ -16,7 +16,7 @@ function(faceveil_find_dependencies component missing)
     set(groups GRPC PROTOBUF)
   elseif(component STREQUAL "video")
     set(packages CURL PkgConfig)
-    set(groups FFMPEG UTF8PROC)
+    set(groups FFMPEG PROTOBUF UTF8PROC)
     faceveil_find_opencv(absent ${ARGN})
   endif()
 

@@ -18,6 +18,11 @@ add_library(faceveil_core STATIC
   detect/haar/grouping.cpp
   detect/haar/plan.cpp
   detect/haar/synthetic.cpp
+  detect/yunet/detector.cpp
+  detect/yunet/device_network.cpp
+  detect/yunet/gpu_batches.cpp
+  detect/yunet/network_builder.cpp
+  detect/yunet/self_test.cpp
   devices.cpp
   gallery/hamming/device_key.cpp
   gallery/hamming/resident_gallery.cpp

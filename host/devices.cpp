@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "host/detect/haar/gpu_scan.hpp"
+#include "host/detect/yunet/device_network.hpp"
 #include "host/gallery/hamming/device_key.hpp"
 #include "host/gallery/idface/device_key.hpp"
 #include "host/puf/device_search.hpp"
@@ -18,6 +19,7 @@ std::vector<host::SelfTest> all_self_tests() {
           host::template_self_test(mlwe::ModuleSet::Kyber512),
           host::idface::self_test(),
           host::haar::self_test(),
+          host::yunet::self_test(),
           host::puf::self_test()};
 }
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 SETS = ["newhope1024", "newhope2048", "paper1024", "paper2048"]
 MODULE_SETS = ["kyber512", "kyber768", "kyber1024", "lightsaber", "saber", "firesaber"]
+UNIT_INPUTS = ["stem", "plain", "pooled", "merged"]
 MAX_INSTRUCTIONS = 9000
 MAX_COMPARISON_INSTRUCTIONS = 2000
 MAX_CANDIDATE_INSTRUCTIONS = 320
@@ -116,12 +117,16 @@ def read_kernels(architecture: str, library: Path) -> dict[tuple[str, str], Kern
     kernels = {}
     for listing in cuobjdump("-sass", architecture, library).split("Function : ")[1:]:
         symbol = listing.split()[0]
-        name = re.match(r"_ZN8faceveil.*?\d([a-z_]+)_kernel(?:IL(i|b|\w*?SetE)(\d+))?", symbol)
+        name = re.match(
+            r"_ZN8faceveil.*?\d([a-z_]+)_kernel(?:IL(i|b|\w*?SetE|\w*?InputE)(\d+))?", symbol
+        )
         if not name:
             continue
         variant = name[3] or ""
         if (name[2] or "").endswith("SetE"):
             variant = (MODULE_SETS if "mlwe" in symbol else SETS)[int(variant)]
+        elif (name[2] or "").endswith("InputE"):
+            variant = UNIT_INPUTS[int(variant)]
         if (name[1], variant) in kernels:
             sys.exit(f"two kernels are named {name[1]}, and one would go unchecked")
         used = {key: int(value) for key, value in usage[symbol].items()}
@@ -180,6 +185,9 @@ def main() -> None:
         f"within {MAX_CANDIDATE_INSTRUCTIONS}": candidate <= MAX_CANDIDATE_INSTRUCTIONS,
         # The stand-in cannot see this: nvcc has compiled std::popcount to 0, without a warning.
         "the search counts bits": any("POPC" in text for _, text in kernels["search", ""].code),
+        f"two blocks of each YuNet unit share a multiprocessor, at {MAX_REGISTERS} registers": all(
+            kernels["unit", variant].registers <= MAX_REGISTERS for variant in UNIT_INPUTS
+        ),
         "no kernel spills": all(kernel.local_bytes == 0 for kernel in kernels.values()),
     }
     print()

@@ -78,7 +78,7 @@ std::vector<Case> newhope_cases();
 std::vector<Case> template_cases();
 std::vector<Case> idface_cases(std::size_t identities);
 std::vector<Case> search_cases();
-// detect/haar, and in a build with video detect/opencv and stream/1080p.
+// detect/haar and detect/yunet, and in a build with video detect/opencv and stream/1080p.
 std::vector<Case> detection_cases();
 
 struct Row {

@@ -42,12 +42,11 @@ void log(const char* level, const std::string& text) {
 
 SharedEngine make_engine(EngineOptions options) {
   // To have no GPU is usual; to lose one is not.
-  const auto made = std::make_shared<std::atomic<bool>>(false);
-  options.warn = [made](const std::string& text) { log(*made ? "warning" : "info", text); };
+  options.warn = [](const std::string& text) {
+    log(text.find(" failed") == std::string::npos ? "info" : "warning", text);
+  };
   const Unlocked unlocked;
-  auto engine = std::make_shared<Engine>(std::move(options));
-  *made = true;
-  return engine;
+  return std::make_shared<Engine>(std::move(options));
 }
 
 SharedEngine or_default(SharedEngine engine) {
@@ -84,11 +83,17 @@ std::vector<Zone> zones(std::span<const Box> boxes) {
 }
 
 DetectionOptions detection_options(std::string_view detector, const std::optional<Path>& model,
-                                   std::optional<int> min_face, std::span<const Box> keep) {
+                                   std::optional<int> min_face, std::string_view shape,
+                                   double margin, std::span<const Box> keep) {
   constexpr Detector kAll[] = {Detector::Auto, Detector::Haar, Detector::OpenCv, Detector::YuNet,
                                Detector::None};
-  return {named<Detector>("detector", detector, kAll), model.value_or(Path()), min_face.value_or(0),
-          zones(keep)};
+  constexpr MaskShape kShapes[] = {MaskShape::Rectangle, MaskShape::Ellipse};
+  return {named<Detector>("detector", detector, kAll),
+          model.value_or(Path()),
+          min_face.value_or(0),
+          zones(keep),
+          named<MaskShape>("shape", shape, kShapes),
+          margin};
 }
 
 Mask mask_named(std::string_view name) {

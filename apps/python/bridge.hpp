@@ -74,7 +74,8 @@ std::vector<Rect> covering(std::span<const Box> boxes);
 std::vector<Zone> zones(std::span<const Box> boxes);
 
 DetectionOptions detection_options(std::string_view detector, const std::optional<Path>& model,
-                                   std::optional<int> min_face, std::span<const Box> keep);
+                                   std::optional<int> min_face, std::string_view shape,
+                                   double margin, std::span<const Box> keep);
 Mask mask_named(std::string_view name);
 
 // Whatever NumPy can make a table of floats from. It is copied only if it is not that already.

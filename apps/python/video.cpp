@@ -40,9 +40,9 @@ nb::object observed(const Path& input, nb::handle progress,
   for (const LostTrack& one : done.lost_tracks) lost.append(nb::make_tuple(one.track, one.frame));
   nb::object summary = python_type("VideoSummary")(
       "scheme"_a = name(done.scheme), "frames"_a = done.extent.frames, "faces"_a = done.faces,
-      "frames_with_faces"_a = done.frames_with_faces, "width"_a = done.width,
-      "height"_a = done.height, "seconds"_a = done.video_seconds, "bytes"_a = done.bytes,
-      "outputs"_a = done.outputs,
+      "tracks"_a = done.tracks, "frames_with_faces"_a = done.frames_with_faces,
+      "width"_a = done.width, "height"_a = done.height, "seconds"_a = done.video_seconds,
+      "bytes"_a = done.bytes, "outputs"_a = done.outputs,
       "detector"_a = done.detector ? nb::cast(name(*done.detector)) : nb::none(),
       "lost_tracks"_a = lost, "warnings"_a = warnings);
   if (done.shortfall.empty()) return summary;
@@ -81,16 +81,16 @@ nb::object record(const Path& input, const Output& output, const std::vector<Pub
 
 nb::object encrypt(const Path& input, const Path& output, nb::handle recipients, bool overwrite,
                    std::string_view detector, const std::optional<Path>& model,
-                   std::optional<int> min_face, const std::optional<Path>& regions,
-                   const std::vector<Box>& conceal, const std::vector<Box>& keep,
-                   std::string_view mask, const Text& faces, bool lossless, const Text& encoder,
-                   Number crf, const Text& preset, Number duration, Number segment,
-                   const std::optional<Path>& certificate, bool insecure, nb::handle progress,
-                   SharedEngine engine) {
+                   std::optional<int> min_face, std::string_view shape, double margin,
+                   const std::optional<Path>& regions, const std::vector<Box>& conceal,
+                   const std::vector<Box>& keep, std::string_view mask, const Text& faces,
+                   bool lossless, const Text& encoder, Number crf, const Text& preset,
+                   Number duration, Number segment, const std::optional<Path>& certificate,
+                   bool insecure, nb::handle progress, SharedEngine engine) {
   const auto keys = keys_in<PublicKey>(recipients, "PublicKey");
   EncryptOptions options =
-      concealing(detection_options(detector, model, min_face, keep), conceal, mask, faces,
-                 {lossless, encoder.value_or(""), crf, preset.value_or("")});
+      concealing(detection_options(detector, model, min_face, shape, margin, keep), conceal, mask,
+                 faces, {lossless, encoder.value_or(""), crf, preset.value_or("")});
   options.input = {.certificate = certificate.value_or(Path()), .insecure = insecure};
   options.duration_seconds = duration;
   options.segment_seconds = segment;
@@ -142,12 +142,14 @@ class FolderEncryption {
  public:
   FolderEncryption(const Path& input, const Path& output, nb::handle recipients, bool overwrite,
                    std::string_view detector, const std::optional<Path>& model,
-                   std::optional<int> min_face, const std::vector<Box>& conceal,
-                   const std::vector<Box>& keep, std::string_view mask, const Text& faces,
-                   bool lossless, const Text& encoder, Number crf, const Text& preset)
+                   std::optional<int> min_face, std::string_view shape, double margin,
+                   const std::vector<Box>& conceal, const std::vector<Box>& keep,
+                   std::string_view mask, const Text& faces, bool lossless, const Text& encoder,
+                   Number crf, const Text& preset)
       : keys_(keys_in<PublicKey>(recipients, "PublicKey")),
-        options_(concealing(detection_options(detector, model, min_face, keep), conceal, mask,
-                            faces, {lossless, encoder.value_or(""), crf, preset.value_or("")})) {
+        options_(concealing(detection_options(detector, model, min_face, shape, margin, keep),
+                            conceal, mask, faces,
+                            {lossless, encoder.value_or(""), crf, preset.value_or("")})) {
     LongCall().run([&] { run_.emplace(input, Output{output, overwrite}, keys_, options_); });
   }
 
@@ -206,17 +208,19 @@ void bind_folders(nb::module_& module) {
   nb::class_<FolderEncryption>(module, "FolderRun", "Encrypts a folder's files, or resumes that.")
       .def(nb::new_([](const Path& input, const Path& output, nb::handle recipients, bool overwrite,
                        std::string_view detector, const std::optional<Path>& model,
-                       std::optional<int> min_face, const std::vector<Box>& conceal,
-                       const std::vector<Box>& keep, std::string_view mask, const Text& faces,
-                       bool lossless, const Text& encoder, Number crf, const Text& preset) {
+                       std::optional<int> min_face, std::string_view shape, double margin,
+                       const std::vector<Box>& conceal, const std::vector<Box>& keep,
+                       std::string_view mask, const Text& faces, bool lossless, const Text& encoder,
+                       Number crf, const Text& preset) {
              return new FolderEncryption(input, output, recipients, overwrite, detector, model,
-                                         min_face, conceal, keep, mask, faces, lossless, encoder,
-                                         crf, preset);
+                                         min_face, shape, margin, conceal, keep, mask, faces,
+                                         lossless, encoder, crf, preset);
            }),
            "input"_a, "output"_a, "recipients"_a, nb::kw_only(), "overwrite"_a = false,
-           "detector"_a = "auto", "model"_a = none, "min_face"_a = none, "conceal"_a = nb::tuple(),
-           "keep"_a = nb::tuple(), "mask"_a = "solid", "faces"_a = none, "lossless"_a = false,
-           "encoder"_a = none, "crf"_a = none, "preset"_a = none)
+           "detector"_a = "auto", "model"_a = none, "min_face"_a = none, "shape"_a = "rectangle",
+           "margin"_a = kDefaultMargin, "conceal"_a = nb::tuple(), "keep"_a = nb::tuple(),
+           "mask"_a = "solid", "faces"_a = none, "lossless"_a = false, "encoder"_a = none,
+           "crf"_a = none, "preset"_a = none)
       .def_prop_ro("files", &FolderEncryption::files, "Each input, with its output.")
       .def("encrypt", &FolderEncryption::encrypt, "input"_a, nb::kw_only(), "progress"_a = none,
            "engine"_a = none, "As encrypt_video. Returns None if the file is done already.")
@@ -231,8 +235,9 @@ void bind_video(nb::module_& module) {
   module.def(
       "encrypt_video", encrypt, "input"_a, "output"_a, "recipients"_a, nb::kw_only(),
       "overwrite"_a = false, "detector"_a = "auto", "model"_a = none, "min_face"_a = none,
-      "regions"_a = none, "conceal"_a = nb::tuple(), "keep"_a = nb::tuple(), "mask"_a = "solid",
-      "faces"_a = none, "lossless"_a = false, "encoder"_a = none, "crf"_a = none, "preset"_a = none,
+      "shape"_a = "rectangle", "margin"_a = kDefaultMargin, "regions"_a = none,
+      "conceal"_a = nb::tuple(), "keep"_a = nb::tuple(), "mask"_a = "solid", "faces"_a = none,
+      "lossless"_a = false, "encoder"_a = none, "crf"_a = none, "preset"_a = none,
       "duration"_a = none, "segment"_a = none, "certificate"_a = none, "insecure"_a = false,
       "progress"_a = none, "engine"_a = none,
       "Writes an MP4 file that shows the input with its faces masked, and holds them sealed.");

@@ -169,6 +169,14 @@ void add_detection(CLI::App& command, DetectionOptions& detection) {
                   "The width of the smallest face (default: 12); larger is faster")
       ->check(CLI::Range(8, static_cast<int>(kMaxPictureSide)).description(""))
       ->type_name("PIXELS");
+  add_choice(command, "--shape", detection.shape,
+             std::map<std::string, MaskShape>{{"rectangle", MaskShape::Rectangle},
+                                              {"ellipse", MaskShape::Ellipse}},
+             "Of the masks on the faces that are found (default: rectangle)");
+  command
+      .add_option("--margin", detection.margin,
+                  "Added on each side, as a share of the face's size (default: 0.25)")
+      ->type_name("SHARE");
 }
 
 void add_zones(CLI::App& command, const std::string& flag, std::vector<Zone>& zones,
@@ -341,9 +349,13 @@ void add_evaluate(CLI::App& app, Request& request) {
   CLI::App& command = add_command(app, request, Command::Evaluate, "evaluate",
                                   "Measure how well a recording conceals labelled faces",
                                   "  faceveil evaluate veiled.mp4 --boxes faces.csv\n"
-                                  "  faceveil evaluate veiled.mp4 --boxes faces.csv --json");
-  add_input(command, request, "INPUT", "A recording");
-  command.add_option("--boxes", request.boxes_file, "Tight boxes; the columns are frame,x,y,w,h")
+                                  "  faceveil evaluate veiled.mp4 --boxes faces.csv --json\n"
+                                  "  faceveil evaluate photos/ --boxes photos.csv");
+  add_input(command, request, "INPUT", "A recording, or a folder of photos or of their recordings");
+  add_detection(command, request.encrypt.detection);
+  command
+      .add_option("--boxes", request.boxes_file,
+                  "Tight boxes; the columns are frame,x,y,w,h, or for a folder file,x,y,w,h")
       ->required()
       ->type_name("FILE.csv");
 }

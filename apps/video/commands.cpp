@@ -5,6 +5,7 @@
 
 #include "apps/common/key_names.hpp"
 #include "apps/common/passphrase.hpp"
+#include "apps/video/evaluate.hpp"
 #include "apps/video/results.hpp"
 #include "apps/video/runs.hpp"
 #include "faceveil/analysis.hpp"
@@ -37,15 +38,6 @@ ExitCode inspect(const Request& request) {
     if (request.list_regions) regions.push_back(region);
   });
   print_inspection(request, summary, regions);
-  return exit_code(request.input, summary);
-}
-
-ExitCode evaluate(const Request& request) {
-  const RegionList labels = load_regions(request.boxes_file);
-  std::vector<Region> concealed;
-  const VideoSummary summary =
-      inspect_video(request.input, [&](const Region& region) { concealed.push_back(region); });
-  print_coverage(request, measure_coverage(summary, concealed, labels));
   return exit_code(request.input, summary);
 }
 

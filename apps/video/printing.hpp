@@ -24,12 +24,30 @@ inline Json summary_json(const std::string& input, const VideoSummary& summary) 
           {"first_frame", summary.extent.first},
           {"last_frame", summary.extent.first + summary.extent.frames - 1},
           {"faces", summary.faces},
+          {"tracks", summary.tracks},
           {"frames_with_faces", summary.frames_with_faces},
           {"width", summary.width},
           {"height", summary.height},
           {"pixel_format", summary.pixel_format},
           {"duration", summary.video_seconds},
           {"bytes", summary.bytes}};
+}
+
+inline Json to_json(const Region& region) {
+  return {{"frame", region.frame}, {"x", region.x},      {"y", region.y},
+          {"w", region.width},     {"h", region.height}, {"track", region.track}};
+}
+
+inline Json to_json(const std::vector<Region>& regions) {
+  Json list = Json::array();
+  for (const Region& region : regions) list.push_back(to_json(region));
+  return list;
+}
+
+// "2 tracks (310 masks)". Rectangles that were given without a number are no tracks.
+inline std::string tracks_and_masks(const VideoSummary& summary) {
+  if (summary.tracks == 0) return counted(summary.faces, "face");
+  return fmt::format("{} ({})", counted(summary.tracks, "track"), counted(summary.faces, "mask"));
 }
 
 // Prints a line for each of the first few items, and leaves the rest to --json.

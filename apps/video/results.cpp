@@ -8,17 +8,6 @@
 namespace faceveil::cli {
 namespace {
 
-Json to_json(const Region& region) {
-  return {{"frame", region.frame}, {"x", region.x},      {"y", region.y},
-          {"w", region.width},     {"h", region.height}, {"track", region.track}};
-}
-
-Json to_json(const std::vector<Region>& regions) {
-  Json list = Json::array();
-  for (const Region& region : regions) list.push_back(to_json(region));
-  return list;
-}
-
 Json to_json(const ImageStatistics& statistics) {
   return {{"entropy", statistics.entropy},
           {"correlation",
@@ -63,36 +52,10 @@ void print_inspection(const Request& request, const VideoSummary& summary,
     print("Frames   {} ({} to {}), {:.2f} s, {}\n", extent.frames, extent.first,
           extent.first + extent.frames - 1, summary.video_seconds,
           extent.complete() ? "complete" : "partial");
-    print("Faces    {} in {}\n", summary.faces, counted(summary.frames_with_faces, "frame"));
+    print("Faces    {} in {}\n", tracks_and_masks(summary),
+          counted(summary.frames_with_faces, "frame"));
     print("Size     {}\n", human_bytes(summary.bytes));
   }
-}
-
-void print_coverage(const Request& request, const Coverage& coverage) {
-  if (request.common.json) {
-    print_json({{"input", display_name(request.input)},
-                {"faces", coverage.faces},
-                {"covered", coverage.covered()},
-                {"labelled_area", coverage.labelled_area},
-                {"concealed_area", coverage.concealed_area},
-                {"picture_area", coverage.picture_area},
-                {"missed", to_json(coverage.missed)}});
-    return;
-  }
-  const double concealed = coverage.concealed_area;
-  print("Concealed  {:.1f}% of the picture", 100 * concealed / coverage.picture_area);
-  if (coverage.faces == 0) {
-    print("; no face is labelled\n");
-    return;
-  }
-  print(", {:.2f} times the labelled area\n", concealed / coverage.labelled_area);
-  // Rounded down, so that 100% means all.
-  print("Covered    {} of {} ({:.1f}%)\n", coverage.covered(), counted(coverage.faces, "face"),
-        std::floor(1000.0 * coverage.covered() / coverage.faces) / 10);
-  print_some(coverage.missed, [](const Region& face) {
-    return fmt::format("missed in frame {}, at {},{},{},{}", face.frame, face.x, face.y, face.width,
-                       face.height);
-  });
 }
 
 void print_models(const CommonOptions& common, const std::filesystem::path& folder) {

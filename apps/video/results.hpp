@@ -6,7 +6,6 @@
 
 #include "apps/video/command_line.hpp"
 #include "faceveil/analysis.hpp"
-#include "faceveil/coverage.hpp"
 #include "faceveil/models.hpp"
 
 namespace faceveil::cli {
@@ -15,7 +14,6 @@ void print_key(const CommonOptions& common, const PublicKey& key, const std::str
                const std::string& public_path);
 void print_inspection(const Request& request, const VideoSummary& summary,
                       const std::vector<Region>& regions);
-void print_coverage(const Request& request, const Coverage& coverage);
 void print_models(const CommonOptions& common, const std::filesystem::path& folder);
 void print_analysis(const CommonOptions& common, Scheme scheme, const Analysis& analysis);
 void print_devices(const CommonOptions& common, const std::vector<DeviceReport>& devices);

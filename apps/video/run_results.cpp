@@ -29,6 +29,7 @@ void add_encryption(Json& result, const VideoSummary& summary) {
     outages.push_back({{"time", outage.at_seconds}, {"seconds", outage.seconds}});
   }
   result.update({{"detector", name(*summary.detector)},
+                 {"searched_for", summary.searched_for},
                  {"face_coding", name(*summary.face_coding)},
                  {"lost_tracks", lost_tracks},
                  {"live", summary.live},
@@ -109,7 +110,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
                    {"threads", engine.threads()}});
     print_json(result);
   } else if (!common.quiet) {
-    print("{} {} in {} of {}\n", verb, counted(summary.faces, "face"), summary.frames_with_faces,
+    print("{} {} in {} of {}\n", verb, tracks_and_masks(summary), summary.frames_with_faces,
           counted(summary.extent.frames, "frame"));
     // The back ends have no part in ML-KEM and AES.
     print("  {:.2f} s, {:.1f} frames/s, {}{} {} ({}, {})\n", run.seconds,
@@ -123,6 +124,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
     if (!run.sheet.empty()) print("  sheet: {}\n", run.sheet);
     if (summary.detector) {
       print("  detector: {}; faces: {}\n", name(*summary.detector), name(*summary.face_coding));
+      if (!summary.searched_for.empty()) print("  searched for {}\n", summary.searched_for);
     }
     print_review(summary);
   }
@@ -133,7 +135,7 @@ void print_file(const CommonOptions& common, const FileResult& result) {
   if (common.json || common.quiet || result.skipped || !result.error.empty()) return;
   const VideoSummary& summary = result.run.summary;
   if (result.run.absence.empty()) {
-    print("{}: {} in {}, {}\n", describe_files(result.run), counted(summary.faces, "face"),
+    print("{}: {} in {}, {}\n", describe_files(result.run), tracks_and_masks(summary),
           counted(summary.extent.frames, "frame"), human_bytes(summary.bytes));
   } else {
     print("{}\n", result.run.absence);

@@ -38,6 +38,7 @@ void validate_record(const RecordInfo& record, const FrameInfo& frame) {
     throw Error("a face's rectangle is empty or leaves the picture");
   }
   if (record.codec > FaceCodec::Jpeg) throw Error("a face has an unknown codec");
+  if (record.shape > MaskShape::Ellipse) throw Error("a face has an unknown shape");
   if (record.plane_bytes[0] == 0) throw Error("a face has no pixels");
   if (record.codec != FaceCodec::Raw &&
       record.plane_bytes != decltype(record.plane_bytes){record.plane_bytes[0]}) {
@@ -87,8 +88,9 @@ PacketInfo parse(Bytes packet) {
     const auto record = take<RecordFields>(rest);
     info.frame.records.push_back({record.track,
                                   {record.x, record.y, record.width, record.height},
-                                  static_cast<FaceCodec>(std::min(record.codec, 255U)),
-                                  record.plane_bytes});
+                                  static_cast<FaceCodec>(std::min<int>(record.codec, 255)),
+                                  record.plane_bytes,
+                                  static_cast<MaskShape>(std::min<int>(record.shape, 255))});
   }
   validate(info.scheme, info.frame);
   // Writing the fields again catches unknown flags, a wrong header length and stray padding.
@@ -105,8 +107,13 @@ PacketInfo parse(Bytes packet) {
 
 RecordFields fields_of(const RecordInfo& record) {
   const Rect& rect = record.rect;
-  return {record.track,      rect.x,      rect.y,
-          rect.width,        rect.height, static_cast<std::uint32_t>(record.codec),
+  return {record.track,
+          rect.x,
+          rect.y,
+          rect.width,
+          rect.height,
+          static_cast<std::uint16_t>(record.codec),
+          static_cast<std::uint16_t>(record.shape),
           record.plane_bytes};
 }
 

@@ -23,7 +23,8 @@ struct FrameFields {
 };
 
 struct RecordFields {
-  std::uint32_t track, x, y, width, height, codec;
+  std::uint32_t track, x, y, width, height;
+  std::uint16_t codec, shape;
   std::array<std::uint32_t, kMaxPlanes> plane_bytes;
 };
 

@@ -10,6 +10,7 @@ class EitherOrderSearch : public FaceSearch {
  public:
   explicit EitherOrderSearch(std::unique_ptr<FaceSearch> search) : search_(std::move(search)) {}
 
+  bool mistakes_hands() const override { return search_->mistakes_hands(); }
   Pace pace() const override { return search_->pace(); }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {

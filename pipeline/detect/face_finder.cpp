@@ -56,7 +56,7 @@ fs::path yunet_file(const DetectorChoice& choice, const Observer& observer) {
 std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& choice, int min_face,
                                         const Observer& observer) {
   if (choice.detector == Detector::YuNet) {
-    return make_yunet_search(yunet_file(choice, observer), min_face);
+    return make_yunet_search(engine, yunet_file(choice, observer), min_face);
   }
   if (choice.detector == Detector::OpenCv) return make_opencv_search(choice.model, min_face);
   if (!choice.model.empty()) {
@@ -87,12 +87,31 @@ std::string_view name(Detector detector) {
   return "none";
 }
 
+std::string_view name(MaskShape shape) {
+  return shape == MaskShape::Ellipse ? "ellipse" : "rectangle";
+}
+
+std::string describe_search(Detector detector, const DetectionOptions& options) {
+  if (detector == Detector::None) return "";
+  const std::string sizes = fmt::format("faces from {} pixels wide",
+                                        options.min_face > 0 ? options.min_face : kDefaultMinFace);
+  if (detector == Detector::OpenCv) return sizes + ", upright and frontal";
+  return sizes + ", upright, on their side, upside down or squeezed";
+}
+
 DetectorChoice choose_detector(const DetectionOptions& options, const Observer& observer) {
+  if (!(options.margin >= 0 && options.margin <= kMaxMargin)) {
+    throw UsageError(
+        fmt::format("`margin` is a share of the face's size, from 0 to {}", kMaxMargin));
+  }
   if (options.min_face != 0 && (options.min_face < 8 || options.min_face > int{kMaxPictureSide})) {
     throw UsageError(fmt::format("`min_face` must be from 8 to {} pixels", kMaxPictureSide));
   }
   const fs::path& model = options.model;
   if (options.detector == Detector::None) {
+    if (options.shape != MaskShape::Rectangle || options.margin != kDefaultMargin) {
+      throw UsageError("`shape` and `margin` are for the faces that a detector finds");
+    }
     if (model.empty() && options.min_face == 0 && options.keep.empty()) return {Detector::None};
     throw UsageError("`detector` none takes no `model`, `min_face` or `keep`");
   }
@@ -127,7 +146,7 @@ std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoic
   cv::setNumThreads(std::clamp(engine.threads(), 1, cv::getNumberOfCPUs()));
   const int min_face = options.min_face > 0 ? options.min_face : kDefaultMinFace;
   return std::make_unique<Tracker>(in_either_order(make_search(engine, choice, min_face, observer)),
-                                   settings, options.keep);
+                                   settings, options);
 }
 
 }  // namespace faceveil

@@ -36,6 +36,9 @@ struct DetectorChoice {
 // Error for a missing model.
 DetectorChoice choose_detector(const DetectionOptions& options, const Observer& observer);
 
+// For a summary: "faces from 12 pixels wide, …".
+std::string describe_search(Detector detector, const DetectionOptions& options);
+
 struct TrackingSettings {
   double tick = 0;                 // of the frames' times, in seconds
   std::uint32_t first_number = 1;  // of a track

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/detect/haar/detector.hpp"
+#include "pipeline/detect/pose_schedule.hpp"
 #include "pipeline/detect/tiling.hpp"
 
 namespace faceveil {
@@ -29,8 +30,8 @@ constexpr Pass kPasses[] = {
     {-50, kFrontal, 1.6F}, {0, kSecondFrontal, 1.3F}, {-25, kFrontal, 1.2F},
     {50, kFrontal, 1.6F},  {80, kFrontal, 2.5F},      {-80, kFrontal, 2.5F},
 };
-// A sweep is coarse and takes any hit. The look that follows is fine, and tells faces from clutter
-// by how many windows fire.
+// The full search is coarse and takes any hit. The ROI search that follows is fine, and tells faces
+// from clutter by how many windows fire.
 constexpr double kSweepStep = 1.18, kLookStep = 1.08;
 constexpr float kSweepHitsForProof = 12;
 constexpr float kRim = 0.1F;  // as a share of the picture's shorter side
@@ -47,7 +48,7 @@ struct Closeness {
 constexpr Closeness kGlance = {1.5F, 16}, kStare = {2.6F, 30};
 // As multiples of the expected face: a look's side, and the largest face in it.
 constexpr float kLookSide = 2, kLookRange = 1.45F;
-constexpr float kLookTurn = 15, kMaxLean = 90;
+constexpr float kLookTurn = 15;
 
 // The cascades pass over windows with a standard deviation under 10, so dim views are stretched.
 void raise_contrast(cv::Mat& grey) {
@@ -128,7 +129,7 @@ float skin_share(const Chroma& chroma, cv::Vec2b grey) {
 
 // A few hits are as often clutter as a face. So they count for less without the colour of skin,
 // which cascades cannot see, and at a rare size or angle. A clear face has enough hits regardless.
-void weigh(const Scene& scene, std::span<Detection> faces) {
+void weigh(const Scene& scene, const PoseSchedule& poses, std::span<Detection> faces) {
   if (faces.empty()) return;
   const Box& bounds = scene.bounds();
   const Lighting lighting = lighting_of(scene);
@@ -143,7 +144,7 @@ void weigh(const Scene& scene, std::span<Detection> faces) {
                                  lighting.monochrome ? 0.58F : 0.0F});
     const float size = side(face.box) / std::min(bounds.width, bounds.height);
     face.confidence *= ramp(skin, 0.35F, 0.7F, 0.2F) * ramp(size, 0.5F, 0.25F, 0.5F) *
-                       ramp(std::abs(face.angle), 45, 15, 0.5F);
+                       ramp(poses.lean(face.pose), 45, 15, 0.5F);
   }
 }
 
@@ -155,20 +156,24 @@ std::vector<Detection> pool(std::span<const Detection> hits) {
   };
   std::vector<Cluster> clusters;
   for (const Detection& hit : hits) {
-    auto cluster = std::ranges::find_if(
-        clusters, [&](const Cluster& other) { return overlap(other.mean(), hit.box) > 0.4F; });
-    if (cluster == clusters.end()) cluster = clusters.insert(cluster, {{{}, 0, 0}});
+    auto cluster = std::ranges::find_if(clusters, [&](const Cluster& other) {
+      return overlap(other.mean(), hit.box) > 0.4F && other.sum.pose.stretch == hit.pose.stretch &&
+             std::abs(hit.pose.angle - other.sum.pose.angle / other.sum.confidence) < 75;
+    });
+    if (cluster == clusters.end())
+      cluster = clusters.insert(cluster, {{{}, 0, {0, hit.pose.stretch}}});
     Detection& sum = cluster->sum;
     sum.box += hit.box.tl() * hit.confidence;
     sum.box += hit.box.size() * hit.confidence;
-    sum.angle += hit.angle * hit.confidence;
+    sum.pose.angle += hit.pose.angle * hit.confidence;
     sum.confidence += hit.confidence;
   }
   std::vector<Detection> faces;
   faces.reserve(clusters.size());
   for (const Cluster& cluster : clusters) {
-    faces.push_back(
-        {cluster.mean(), cluster.sum.confidence, cluster.sum.angle / cluster.sum.confidence});
+    faces.push_back({cluster.mean(),
+                     cluster.sum.confidence,
+                     {cluster.sum.pose.angle / cluster.sum.confidence, cluster.sum.pose.stretch}});
   }
   return faces;
 }
@@ -181,12 +186,12 @@ class HaarSearch : public FaceSearch {
         window_(detector_.cascades().front().width),
         min_face_(min_face) {}
 
-  Pace pace() const override { return {.parts = std::size(kPasses), .seconds = 0.4}; }
+  Pace pace() const override { return {.parts = std::size(kPasses) + 1, .seconds = 0.4}; }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     // A window takes in a little more than the face.
-    const float zoom = window_ / 1.1F / min_face_;
-    const Box& bounds = scene.bounds();
+    const float finest = window_ / 1.1F / min_face_;
+    const Box bounds = searched_area(scene);
     Batch batch = {.next_weight = 1 / kSweepHitsForProof};
     std::vector<Detection> hits;
     const auto flush = [&] {
@@ -195,14 +200,23 @@ class HaarSearch : public FaceSearch {
       }
       batch = {.next_weight = batch.next_weight};
     };
-    for (const int part : parts) {
-      const Pass& pass = kPasses[part];
+    // The last part tries an unusual pose.
+    std::vector<std::pair<Pass, Pose>> passes;
+    for (const std::size_t part : parts) {
+      const bool tries = part == std::size(kPasses);
+      for (const Pose& pose : tries ? poses_.next_round() : poses_.usual()) {
+        passes.emplace_back(tries ? Pass{0, kFrontal, 1.3F} : kPasses[part], pose);
+      }
+    }
+    for (const auto& [pass, base] : passes) {
+      const Pose pose = {base.angle + pass.angle, base.stretch};
+      const float zoom = finest_zoom(pose, finest);
       // Windows may reach a little past the edges, for a face that is only partly in view.
       const float rim = pass.angle == 0 ? kRim * std::min(bounds.width, bounds.height) : 0;
       const Box area = box_around(centre(bounds), bounds.size() + cv::Size2f(2 * rim, 2 * rim));
       // Each level takes the sizes up to those of the next.
       for (const std::vector<View>& level :
-           pyramid(area, zoom / pass.smallest, pass.angle, kHaarTiling)) {
+           pyramid(area, zoom / pass.smallest, pose, kHaarTiling)) {
         const int largest = level.size() > 1 ? cvRound(window_ / kPyramidStep) : 0;
         for (const View& tile : level) {
           add(batch, scene, tile, rim > 0 ? Scene::Beyond::Smear : Scene::Beyond::Blank, pass.kinds,
@@ -213,13 +227,13 @@ class HaarSearch : public FaceSearch {
       // Close-ups, whose windows reach past the picture's edges.
       const float near = 4 * window_ / std::min(bounds.width, bounds.height);
       if (near < zoom / pass.smallest) {
-        add(batch, scene, View::of(grown(bounds, 0.25F), near, pass.angle), Scene::Beyond::Smear,
+        add(batch, scene, View::of(grown(bounds, 0.25F), near, pose), Scene::Beyond::Smear,
             pass.kinds, {.scale_factor = kLookStep, .min_size = cvRound(2 * window_)});
       }
     }
     flush();
     std::vector<Detection> faces = pool(hits);
-    weigh(scene, faces);
+    weigh(scene, poses_, faces);
     faces = distinct(std::move(faces));
     // Looks are not spent on the least likely. Every face of a crowd has several hits.
     const auto is_chaff = [&] {
@@ -234,17 +248,16 @@ class HaarSearch : public FaceSearch {
     Batch batch;
     std::vector<std::size_t> ends;
     for (const Hint& hint : hints) {
-      const float lean = std::clamp(hint.angle, -kMaxLean, kMaxLean);
       const Closeness closeness = hint.unsure ? kStare : kGlance;
       const float face = closeness.face * window_;
       const int pixels = cvRound(kLookSide * face);
       const haar::Search search = {.scale_factor = kLookStep,
                                    .min_size = cvRound(face / kLookRange),
                                    .max_size = cvRound(face * kLookRange)};
-      View view = {centre(hint.box), {pixels, pixels}, face / side(hint.box)};
+      View view = View::around(hint.box, pixels, face, hint.pose);
       batch.next_weight = 1 / closeness.hits_for_proof;
       for (const float turn : {0.0F, -kLookTurn, kLookTurn}) {
-        view.angle = lean + turn;
+        view.pose.angle = hint.pose.angle + turn;
         add(batch, scene, view, Scene::Beyond::Smear,
             kFrontal | (turn == 0 || hint.unsure ? kSecondFrontal | kProfiles : 0), search);
       }
@@ -260,7 +273,8 @@ class HaarSearch : public FaceSearch {
         hits.insert(hits.end(), by_view[view].begin(), by_view[view].end());
       std::ranges::copy(pool(hits), std::back_inserter(faces));
     }
-    weigh(scene, faces);
+    weigh(scene, poses_, faces);
+    poses_.note(distinct(faces));
     return faces;
   }
 
@@ -299,7 +313,7 @@ class HaarSearch : public FaceSearch {
       for (const std::vector<haar::Box>& of_cascade : found[index]) {
         for (const haar::Box& box : of_cascade) {
           hits[index].push_back({view.to_scene(Box(box.x, box.y, box.width, box.height)),
-                                 batch.weights[index], view.angle});
+                                 batch.weights[index], view.pose});
         }
       }
     }
@@ -310,6 +324,7 @@ class HaarSearch : public FaceSearch {
   haar::Detector detector_;
   float window_;
   int min_face_;
+  PoseSchedule poses_;
 };
 
 }  // namespace

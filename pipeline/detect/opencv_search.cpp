@@ -37,7 +37,7 @@ class OpenCvSearch : public FaceSearch {
                            .overlap = 5 * std::max(window.width, window.height)};
     std::vector<Detection> faces;
     for (const std::vector<View>& level :
-         pyramid(scene.bounds(), 1.0F * window.width / min_face_, 0, tiling)) {
+         pyramid(scene.bounds(), 1.0F * window.width / min_face_, {}, tiling)) {
       for (const View& tile : level) {
         std::vector<cv::Rect> boxes;
         cascade_.detectMultiScale(scene.grey(tile, Scene::Beyond::Smear), boxes, kScaleStep,
@@ -52,7 +52,7 @@ class OpenCvSearch : public FaceSearch {
     return faces;
   }
 
-  // The sweep has seen all that there is to see.
+  // The full search has seen all that there is to see.
   std::vector<Detection> detect_roi(const Scene& /*scene*/,
                                     std::span<const Hint> /*hints*/) override {
     return {};

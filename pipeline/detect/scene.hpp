@@ -7,20 +7,33 @@
 #include <opencv2/core.hpp>
 #include <vector>
 
+#include "kernels/yunet/view.hpp"
 #include "pipeline/detect/box.hpp"
 #include "pipeline/run/frame.hpp"
 
 namespace faceveil {
+
+// How a face lies in a scene, and so how a view must be turned and stretched to show it as usual.
+struct Pose {
+  float angle = 0;    // its lean, in degrees clockwise
+  float stretch = 1;  // it is this many times too narrow
+
+  // The size that it would have at its usual width.
+  cv::Size2f unsqueezed(cv::Size2f size) const { return {size.width * stretch, size.height}; }
+};
 
 // A small picture of some part of a scene.
 struct View {
   cv::Point2f middle;  // in the scene
   cv::Size size;       // in its own pixels
   float zoom = 1;      // its pixels to one of the scene's
-  float angle = 0;     // a head that leans so many degrees clockwise is upright in it
+  Pose pose;
+  bool mirrored = false;
 
   // All of `area`, in a size that is a multiple of `multiple`.
-  static View of(const Box& area, float zoom, float angle = 0, int multiple = 1);
+  static View of(const Box& area, float zoom, Pose pose = {}, int multiple = 1);
+  // Around a box, whose longer side gets `face` pixels.
+  static View around(const Box& box, int pixels, float face, Pose pose = {});
 
   cv::Point2f to_scene(cv::Point2f point) const;
   // The box around the ellipse that fills `box`, which is how far a leaning head reaches.
@@ -38,6 +51,10 @@ class Scene {
 
   std::uint64_t index() const { return index_; }
   const Box& bounds() const { return bounds_; }
+  // It is a whole input, with no frame before or after it.
+  bool is_still() const { return still_; }
+  // It goes all the way round, so that views show its left side past its right edge.
+  bool wraps() const { return wraps_; }
   // About what it and its frame keep in memory.
   std::size_t bytes() const { return bytes_; }
 
@@ -47,18 +64,26 @@ class Scene {
   cv::Mat grey(const View& view, Beyond beyond) const;
   // U and V.
   cv::Mat chroma(const View& view) const;
-  // BGR. The view's width and height must be even.
-  cv::Mat colour(const View& view) const;
+  // What YuNet's kernels need to make it. It lasts as long as the scene.
+  kernels::yunet::View for_network(const View& view) const;
 
   // The pixels of the upright picture that a box touches; there may be none.
   Rect to_picture(const Box& box) const;
   Box from_picture(const Box& box) const;
 
  private:
+  // Where a view's pixels lie in the level of a plane that suits it.
+  struct Placement {
+    const cv::Mat& level;
+    cv::Point2d origin, across, down;
+  };
+  Placement place(int plane, const View& view) const;
+  bool has_seam() const;
   cv::Mat sample(int plane, const View& view, Beyond beyond) const;
 
   av::Picture picture_;
   std::uint64_t index_;
+  bool still_, wraps_ = false;
   std::size_t bytes_;
   Orientation orientation_;
   Size upright_;
@@ -66,6 +91,7 @@ class Scene {
   std::unique_ptr<const Scene> swapped_;
   // Y, U and V as coded, and then halved again and again as views need them.
   mutable std::array<std::vector<cv::Mat>, 3> pyramids_;
+  mutable std::array<cv::Mat, 3> transposed_;
 };
 
 }  // namespace faceveil

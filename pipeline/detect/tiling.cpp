@@ -27,16 +27,17 @@ std::vector<View> tiles(const View& whole, Tiling tiling) {
   for (int row = 0; row <= down.steps; ++row) {
     for (int column = 0; column <= across.steps; ++column) {
       const cv::Rect place(across.start(column), down.start(row), across.length, down.length);
-      all.push_back({whole.to_scene(centre(place)), place.size(), whole.zoom, whole.angle});
+      all.push_back(
+          {whole.to_scene(centre(place)), place.size(), whole.zoom, whole.pose, whole.mirrored});
     }
   }
   return all;
 }
 
-std::vector<std::vector<View>> pyramid(const Box& area, float zoom, float angle, Tiling tiling) {
+std::vector<std::vector<View>> pyramid(const Box& area, float zoom, Pose pose, Tiling tiling) {
   std::vector<std::vector<View>> levels;
   for (; levels.empty() || levels.back().size() > 1; zoom *= kPyramidStep) {
-    levels.push_back(tiles(View::of(area, zoom, angle, tiling.multiple), tiling));
+    levels.push_back(tiles(View::of(area, zoom, pose, tiling.multiple), tiling));
   }
   return levels;
 }

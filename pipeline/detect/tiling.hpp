@@ -22,6 +22,6 @@ inline constexpr float kPyramidStep = 1.0F / 3;
 std::vector<View> tiles(const View& whole, Tiling tiling);
 
 // The tiles of each level of `area`, from `zoom` up to the first level that is one tile.
-std::vector<std::vector<View>> pyramid(const Box& area, float zoom, float angle, Tiling tiling);
+std::vector<std::vector<View>> pyramid(const Box& area, float zoom, Pose pose, Tiling tiling);
 
 }  // namespace faceveil

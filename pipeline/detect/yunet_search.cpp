@@ -1,137 +1,204 @@
 #include "pipeline/detect/yunet_search.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
+#include "pipeline/detect/pose_schedule.hpp"
 #include "pipeline/detect/tiling.hpp"
-#include "pipeline/detect/yunet.hpp"
+#include "pipeline/detect/yunet_face.hpp"
+#include "pipeline/detect/yunet_file.hpp"
 
 namespace faceveil {
 namespace {
 
+using kernels::yunet::kSizeMultiple;
+
 // Sizes in the pixels that the net sees. It finds faces from about 10 to 300 of them.
 constexpr float kSmallestFace = 12, kEasyFace = 15;
-constexpr Tiling kYuNetTiling = {.side = 768, .overlap = 64, .multiple = YuNet::kSizeMultiple};
-constexpr int kOverview = 160;
-constexpr int kTile = 96;
-constexpr float kFaceInTile = 40;
+constexpr Tiling kYuNetTiling = {.side = 1152, .overlap = 96, .multiple = kSizeMultiple};
+constexpr float kLevelStep = 0.4F, kCoarsestSide = 320;
+constexpr int kRoiSide = 96;
+constexpr float kRoiFace = 48, kStillRoiFace = 40, kLargestTrialFace = 64;
 
-constexpr std::size_t kTilesPerRun = 8;
-constexpr float kSweepScore = 0.35F, kLookScore = 0.3F;
-constexpr float kTolerableLean = 25;  // degrees; the net needs no help with less
+// In degrees. The net needs no help with the first.
+constexpr float kTolerableLean = 25, kTrialTurn = 35, kStillTurn = 40;
 
-// A score of 0.5 gives a third, and one of 0.75 is proof. But few faces lie on their side, and
-// turned views make hair look like one: there a doubtful score can keep a track, but not start one.
-float confidence(float score, float angle) {
-  const float upright = std::pow((score - 0.25F) / 0.5F, 1.5F);
-  return std::abs(angle) <= 60 ? upright : std::clamp(0.2F, 0.4F * upright, upright);
+// The least scores that are considered at all.
+constexpr float kCandidateScore = 0.22F, kRoiScore = 0.3F, kSecondOpinionScore = 0.55F;
+constexpr std::size_t kMostSecondOpinions = 200;
+
+// Down to where a close-up is a face of a usual size.
+void add_pyramid(std::vector<View>& views, const Scene& scene, float zoom, Pose pose,
+                 bool mirrored = false) {
+  for (zoom = finest_zoom(pose, zoom);; zoom *= kLevelStep) {
+    View whole = View::of(searched_area(scene), zoom, pose, kSizeMultiple);
+    whole.mirrored = mirrored;
+    for (View tile : tiles(whole, kYuNetTiling)) {
+      // On whole samples of colour, an unscaled tile is a plain copy.
+      if (zoom == 1) tile.middle = 2 * cv::Point2f(cv::Point(tile.middle / 2));
+      views.push_back(tile);
+    }
+    if (zoom * side(scene.bounds()) <= kCoarsestSide) return;
+  }
+}
+
+// A still picture's face is concealed from kStillConfidence. A large true face scores well, and a
+// large false one costs much, so each doubling from 80 pixels asks for more.
+float still_confidence(float score, float height, bool is_usual) {
+  const float doublings = std::clamp(std::log2(height / 80), 0.0F, 2.0F);
+  const float spare = score - (is_usual ? 0.25F : 0.65F) - 0.15F * doublings;
+  return kStillConfidence + spare * (spare > 0 ? 3 * spare + 0.1F : 1);
+}
+
+// A score of 0.5 gives a third, and one of 0.8 gives 1. Turned views make hair look like a face, so
+// there a doubtful score can keep a track, but not start one.
+float video_confidence(float score, bool is_usual) {
+  const float usual = std::pow(std::max(score - 0.2F, 0.0F) / 0.6F, 1.5F);
+  return is_usual || score >= 0.82F ? usual : usual / 4;
 }
 
 class YuNetSearch : public FaceSearch {
  public:
-  YuNetSearch(const std::filesystem::path& model, int min_face)
-      : net_(model), min_face_(min_face) {}
+  YuNetSearch(Engine& engine, const std::filesystem::path& model, int min_face)
+      : name_(model.string()),
+        net_(engine, read_yunet(model)),
+        // Enlarging a picture gains little for faces that the net can see as they are.
+        zoom_(std::max(kSmallestFace / min_face, std::min(kEasyFace / min_face, 1.0F))) {}
 
+  bool mistakes_hands() const override { return true; }
   Pace pace() const override { return {.parts = 2, .seconds = 0.2}; }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
-    std::vector<Detection> found;
+    if (scene.is_still()) return detect_still(scene);
+    std::vector<View> views;
     for (const int part : parts) {
       if (part == 0) {
-        sweep_finely(scene, found);
-      } else {
-        sweep_from_afar(scene, found);
+        // The net misses other faces in a mirror.
+        mirrored_ = !mirrored_;
+        for (const Pose& pose : poses_.usual()) add_pyramid(views, scene, zoom_, pose, mirrored_);
+        continue;
+      }
+      const bool thorough = poses_.is_in_doubt() || ++rounds_ % 4 == 0;
+      for (const Pose& pose : poses_.next_round()) {
+        add_pyramid(views, scene, zoom_ * (thorough ? 1 : kLevelStep), pose);
       }
     }
-    return found;
+    return run(scene, views, kCandidateScore);
   }
 
   std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
+    if (scene.is_still()) return {};
     std::vector<View> views;
-    for (const Hint& hint : hints) {
-      View view = {centre(hint.box), {kTile, kTile}, kFaceInTile / side(hint.box)};
-      const bool leans = std::abs(hint.angle) > kTolerableLean;
-      if (!leans || hint.unsure) views.push_back(view);
-      view.angle = hint.angle;
-      if (leans) views.push_back(view);
-      // The net underrates the lean of a face that it barely recognises.
-      view.angle = std::copysign(90.0F, hint.angle);
-      if (leans && hint.unsure) views.push_back(view);
-    }
-    std::vector<Detection> found;
+    for (const Hint& hint : hints) add_rois(views, scene.index(), hint);
     // In a crowd it costs less to search the whole picture.
-    const float fine_area = scene.bounds().area() * fine_zoom() * fine_zoom();
-    if (views.size() * kTile * kTile > 2 * fine_area && views.size() > kTilesPerRun) {
-      sweep_finely(scene, found);
-      sweep_from_afar(scene, found);
-      return found;
+    double pixels = 0;
+    for (const View& view : views) pixels += view.size.area();
+    if (pixels > 2 * scene.bounds().area() * zoom_ * zoom_ && views.size() > 8) {
+      views.clear();
+      for (const Pose& pose : poses_.usual()) {
+        add_pyramid(views, scene, zoom_, pose, scene.index() % 2 == 1);
+      }
     }
-    for (std::size_t first = 0; first < views.size(); first += kTilesPerRun) {
-      run(scene, std::span(views).subspan(first, std::min(kTilesPerRun, views.size() - first)),
-          kLookScore, found);
-    }
+    std::vector<Detection> found = distinct(run(scene, views, kRoiScore));
+    poses_.note(found);
     return found;
   }
 
  private:
-  // Enlarging a picture gains nothing for faces that the net can see as they are.
-  float fine_zoom() const {
-    return std::max(kSmallestFace / min_face_, std::min(kEasyFace / min_face_, 1.0F));
-  }
-
-  // The overview is the top of the pyramid, so levels go on until it is near.
-  void sweep_finely(const Scene& scene, std::vector<Detection>& found) {
-    const Box& bounds = scene.bounds();
-    float zoom = fine_zoom();
-    do {
-      for (const View& tile :
-           tiles(View::of(bounds, zoom, 0, kYuNetTiling.multiple), kYuNetTiling)) {
-        run(scene, {&tile, 1}, kSweepScore, found);
-      }
-      zoom *= kPyramidStep;
-    } while (zoom * side(bounds) > kOverview);
-  }
-
-  // Finds close-ups, and large faces that lie on their side or upside down.
-  void sweep_from_afar(const Scene& scene, std::vector<Detection>& found) {
+  // Test-time augmentation: every pose, a mirror, and a second opinion on each near miss.
+  std::vector<Detection> detect_still(const Scene& scene) const {
     std::vector<View> views;
-    for (const float angle : {0.0F, 90.0F, -90.0F, 180.0F}) {
-      views.push_back({centre(scene.bounds()),
-                       {kOverview, kOverview},
-                       kOverview / side(scene.bounds()),
-                       angle});
+    for (const Pose& pose : kPoses) add_pyramid(views, scene, zoom_, pose);
+    add_pyramid(views, scene, zoom_, {}, true);
+    std::vector<Detection> found = run(scene, views, kCandidateScore - 0.02F);
+    const auto falls_short = [](const Detection& face) {
+      return face.confidence < kStillConfidence;
+    };
+    views.clear();
+    for (std::size_t asked = 0; const Detection& face : distinct(found)) {
+      if (!falls_short(face) || ++asked > kMostSecondOpinions) continue;
+      for (const float turn : {0.0F, -kStillTurn, kStillTurn}) {
+        const Pose pose = {face.pose.angle + turn, face.pose.stretch};
+        views.emplace_back(View::around(face.box, kRoiSide, kStillRoiFace, pose)).mirrored =
+            turn == 0;
+      }
     }
-    run(scene, views, kSweepScore, found);
+    std::ranges::copy(run(scene, views, kSecondOpinionScore), std::back_inserter(found));
+    std::erase_if(found, falls_short);
+    return found;
   }
 
-  // A run of the net costs as much as 10,000 pixels do, so views of one size go side by side.
-  void run(const Scene& scene, std::span<const View> views, float min_score,
-           std::vector<Detection>& found) {
-    const cv::Size size = views.front().size;
-    const int places = static_cast<int>(std::bit_ceil(views.size()));
-    cv::Mat sheet = cv::Mat::zeros(size.height, size.width * places, CV_8UC3);
-    for (int place = 0; std::cmp_less(place, views.size()); ++place) {
-      scene.colour(views[place]).copyTo(sheet(cv::Rect({place * size.width, 0}, size)));
-    }
-    for (const YuNet::Hit& hit : net_.find(sheet, min_score)) {
-      const int place = std::clamp(cvFloor(centre(hit.box).x / size.width), 0, places - 1);
-      if (std::cmp_greater_equal(place, views.size())) continue;
-      const View& view = views[place];
-      const float angle = std::remainder(view.angle + hit.angle, 360.0F);
-      found.push_back({view.to_scene(hit.box - cv::Point2f(place * size.width, 0)),
-                       confidence(hit.score, angle), angle});
+  // Doubtful faces get other views from frame to frame.
+  void add_rois(std::vector<View>& views, std::uint64_t frame, const Hint& hint) const {
+    const auto add = [&](float angle, float stretch) {
+      View& view = views.emplace_back(View::around(hint.box, kRoiSide, kRoiFace, {angle, stretch}));
+      view.mirrored = hint.unsure && frame % 2 == 1;
+      if (!hint.on_trial) return;
+      // Enlarged or much shrunk, a hand or a bush looks like a face.
+      view.zoom = std::min(zoom_, view.zoom * kLargestTrialFace / kRoiFace);
+      const int pixels = kSizeMultiple * (1 + cvCeil(side(hint.box) * view.zoom / kSizeMultiple));
+      view.size = {pixels, pixels};
+    };
+    const auto [angle, stretch] = hint.pose;
+    const bool leans = std::abs(angle) > kTolerableLean;
+    add(leans ? angle : 0, stretch);
+    if (hint.on_trial && hint.rigid)
+      add(angle + (frame / 2 % 2 == 1 ? 1 : -1) * kTrialTurn, stretch);
+    if (stretch != 1 || (leans && hint.unsure)) add(0, 1);
+    // The net underrates the lean of a face that it barely recognises.
+    if (leans && hint.unsure && !hint.on_trial) {
+      add(std::abs(angle) > 120 ? 180 : std::copysign(90.0F, angle), stretch);
     }
   }
 
-  YuNet net_;
-  int min_face_;
+  float confidence(const Scene& scene, const host::yunet::Face& face, const View& view,
+                   Pose pose) const {
+    const bool is_usual = poses_.lean(pose) <= 60 && poses_.lean(view.pose) <= 60 &&
+                          std::ranges::any_of(poses_.usual(), [&](Pose known) {
+                            return known.stretch == pose.stretch;
+                          });
+    // The net bears much stretching, so a stretched view must do better to be believed.
+    const float score = face.score - (pose.stretch == 1 ? 0 : 0.04F);
+    if (scene.is_still()) return still_confidence(score, face.height / view.zoom, is_usual);
+    const bool finer_level_sees_it = view.zoom < zoom_ / 2 && face.height < 28;
+    return video_confidence(score - (finer_level_sees_it ? 0.1F : 0), is_usual);
+  }
+
+  std::vector<Detection> run(const Scene& scene, std::span<const View> views, float min_score) const
+      try {
+    std::vector<host::yunet::View> inputs;
+    inputs.reserve(views.size());
+    for (const View& view : views) inputs.push_back(scene.for_network(view));
+    std::vector<Detection> found;
+    for (auto view = views.begin(); const auto& faces : net_.find(inputs, min_score)) {
+      for (const host::yunet::Face& face : faces) {
+        const float lean = view->mirrored ? -angle_of(face) : angle_of(face);
+        const Pose pose = {std::remainder(view->pose.angle + lean, 360.0F), view->pose.stretch};
+        const float facing =
+            facing_of(face) * (view->mirrored ? -1 : 1) * std::cos(pose.angle * CV_PI / 180);
+        found.push_back(
+            {view->to_scene(box_of(face)), confidence(scene, face, *view, pose), pose, facing});
+      }
+      ++view;
+    }
+    return found;
+  } catch (const host::yunet::DamagedWeights& cause) {
+    throw Error(name_ + " is not a YuNet model: " + cause.what());
+  }
+
+  std::string name_;
+  host::yunet::Detector net_;
+  float zoom_;
+  PoseSchedule poses_;
+  int rounds_ = 0;
+  bool mirrored_ = true;
 };
 
 }  // namespace
 
-std::unique_ptr<FaceSearch> make_yunet_search(const std::filesystem::path& model, int min_face) {
-  return std::make_unique<YuNetSearch>(model, min_face);
+std::unique_ptr<FaceSearch> make_yunet_search(Engine& engine, const std::filesystem::path& model,
+                                              int min_face) {
+  return std::make_unique<YuNetSearch>(engine, model, min_face);
 }
 
 }  // namespace faceveil

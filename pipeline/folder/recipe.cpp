@@ -33,7 +33,7 @@ class Recipe {
   }
 
   void add_detection(const DetectionOptions& detection) {
-    const auto& [detector, model, min_face, keep] = detection;
+    const auto& [detector, model, min_face, keep, shape, margin] = detection;
     const bool means_yunet = model.empty() || model.extension() == ".onnx";
     const Detector usual = means_yunet ? Detector::YuNet : Detector::Haar;
     const Detector chosen = detector == Detector::Auto ? usual : detector;
@@ -45,6 +45,8 @@ class Recipe {
     if (hash != kYuNet.sha256) add("model", hash);
     add("min-face", min_face);
     add_zones("keep", keep);
+    add("shape", static_cast<int>(shape));
+    if (margin != kDefaultMargin) add("margin", fmt::to_string(margin));
   }
 
   std::string hash() const {

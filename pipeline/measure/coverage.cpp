@@ -7,6 +7,7 @@
 #include <opencv2/core.hpp>
 
 #include "faceveil/error.hpp"
+#include "pipeline/picture/ellipse.hpp"
 
 namespace faceveil {
 namespace {
@@ -22,7 +23,11 @@ cv::Rect part_inside(const Region& region, cv::Size picture) {
 // Sets the regions in `mask` and clears all else. Returns their area.
 int paint(cv::Mat& mask, std::span<const Region> regions) {
   mask = 0;
-  for (const Region& region : regions) mask(part_inside(region, mask.size())) = 1;
+  for (const Region& region : regions) {
+    const cv::Rect part = part_inside(region, mask.size());
+    const bool is_round = region.shape == MaskShape::Ellipse;
+    mask(part).setTo(1, is_round ? ellipse_mask(part, mask.size(), part.size()) : cv::Mat());
+  }
   return cv::countNonZero(mask);
 }
 
@@ -60,6 +65,14 @@ Coverage measure_coverage(const VideoSummary& video, std::span<const Region> con
   for (const auto& [index, frame] : frames) {
     coverage.labelled_area += paint(mask, frame.labelled);
     coverage.concealed_area += paint(mask, frame.concealed);
+    if (frame.labelled.empty()) continue;
+    coverage.masks += frame.concealed.size();
+    coverage.false_masks += std::ranges::count_if(frame.concealed, [&](const Region& region) {
+      return std::ranges::none_of(frame.labelled, [&](const Region& label) {
+        const cv::Rect face = part_inside(label, picture);
+        return part_inside(region, picture).contains(face.tl() + cv::Point(face.size() / 2));
+      });
+    });
     for (const Region& label : frame.labelled) {
       const cv::Rect face = part_inside(label, picture);
       if (100.0 * cv::countNonZero(mask(face)) < double{kCoveredPercent} * face.area()) {

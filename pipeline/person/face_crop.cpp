@@ -11,7 +11,7 @@ namespace {
 constexpr float kSurroundings = 0.3F;  // of the rectangle's size, on each side
 constexpr Size kLargest = {480, 480};
 constexpr int kLeastSurveySide = 192;
-constexpr float kMinGlimpsedFace =
+constexpr float kMinCroppedFace =
     24;  // in pixels across; less than in a photo, which is the sharper one
 constexpr float kBystanderScore = 0.5F;
 // In a rectangle that is larger still, such as a zone, others could be too small to be noticed.
@@ -83,7 +83,7 @@ std::variant<LocatedFace, Obstacle> FaceCrop::find_face(Locator& locator) const 
   const auto main =
       std::ranges::find_if(faces, [&](const auto& face) { return belongs_here(face); });
   if (main == faces.end()) return Obstacle::NoFace;
-  if (main->box.size.width / zoom_ < kMinGlimpsedFace) return Obstacle::TooSmall;
+  if (main->box.size.width / zoom_ < kMinCroppedFace) return Obstacle::TooSmall;
   for (const LocatedFace& face : faces) {
     if (&face != &*main && would_show(face)) return Obstacle::SecondFace;
   }

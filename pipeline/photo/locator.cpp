@@ -6,6 +6,10 @@
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
+#include "host/runtime/engine.hpp"
+#include "pipeline/detect/yunet_face.hpp"
+#include "pipeline/detect/yunet_file.hpp"
+
 namespace faceveil {
 namespace {
 
@@ -32,6 +36,9 @@ std::vector<LocatedFace> without_repeats(std::vector<LocatedFace> faces) {
 
 }  // namespace
 
+Locator::Locator(const std::filesystem::path& yunet)
+    : net_(read_yunet(yunet)), cpu_(host::choose_cpu(Backend::Auto)) {}
+
 // `area` is square.
 std::vector<LocatedFace> Locator::search(const cv::Mat& picture, const cv::RotatedRect& area,
                                          int side) {
@@ -43,9 +50,14 @@ std::vector<LocatedFace> Locator::search(const cv::Mat& picture, const cv::Rotat
     return cv::Point2f(back * cv::Vec3f(point.x, point.y, 1));
   };
   std::vector<LocatedFace> faces;
-  for (const YuNet::Hit& hit : net_.find(warp(picture, map, {side, side}), kCandidateScore)) {
-    LocatedFace face{{to_picture(centre(hit.box)), hit.box.size() / zoom, area.angle + hit.angle}};
-    std::ranges::transform(hit.landmarks, face.landmarks.begin(), to_picture);
+  const cv::Mat bgr = warp(picture, map, {side, side});
+  const auto view = host::yunet::bgr_view(bgr.data, static_cast<int>(bgr.step), side, side);
+  for (const host::yunet::Face& hit : host::yunet::find_on_cpu(cpu_, net_, view, kCandidateScore)) {
+    LocatedFace face{
+        {to_picture({hit.x, hit.y}), box_of(hit).size() / zoom, area.angle + angle_of(hit)}};
+    for (std::size_t i = 0; i < face.landmarks.size(); ++i) {
+      face.landmarks[i] = to_picture({hit.landmarks[2 * i], hit.landmarks[2 * i + 1]});
+    }
     face.score = hit.score;
     faces.push_back(face);
   }

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "pipeline/detect/yunet.hpp"
+#include "kernels/common/instruction_set.hpp"
+#include "kernels/yunet/network.hpp"
+#include "pipeline/detect/box.hpp"
 #include "pipeline/photo/alignment.hpp"
 
 namespace faceveil {
@@ -13,7 +15,7 @@ namespace faceveil {
 // Pictures are BGR.
 class Locator {
  public:
-  explicit Locator(const std::filesystem::path& yunet) : net_(yunet) {}
+  explicit Locator(const std::filesystem::path& yunet);
 
   // The largest first. If none is upright, it tries the picture on its sides and upside down.
   std::vector<LocatedFace> in_photo(const cv::Mat& photo);
@@ -30,7 +32,8 @@ class Locator {
   std::vector<LocatedFace> search(const cv::Mat& picture, const cv::RotatedRect& area, int side);
   std::optional<LocatedFace> right_way_up(const cv::Mat& photo, const LocatedFace& face);
 
-  YuNet net_;
+  kernels::yunet::Network net_;
+  kernels::InstructionSet cpu_;
 };
 
 // Upright, and as large as the face.

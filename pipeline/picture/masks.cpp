@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "pipeline/picture/ellipse.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
 namespace faceveil {
@@ -41,28 +42,37 @@ void paint_cells(AVFrame& picture, Rect rect, Mask mask) {
   write_components(picture, rect, components);
 }
 
-void paint_noise(AVFrame& picture, SealedFrame& sealed) {
+void paint_noise(AVFrame& picture, SealedFrame& sealed, std::size_t index) {
   const AVPixelFormat format = av::pixel_format(picture);
   std::vector<std::uint8_t> noise;
-  for (std::size_t index = 0; index < sealed.info().records.size(); ++index) {
-    const RecordInfo& record = sealed.info().records[index];
-    const auto sizes = plane_bytes(record.rect, format);
-    // NOLINTNEXTLINE(bugprone-random-generator-seed): it is seeded before its first use
-    std::independent_bits_engine<std::mt19937, 8, unsigned> more;
-    for (std::size_t plane = 0; plane < kMaxPlanes && sizes[plane] > 0; ++plane) {
-      noise.resize(sizes[plane]);
-      // The ciphertext of a coded face is one plane, and too short, so it seeds the rest.
-      const auto known = std::span(noise).first(std::min(sizes[plane], record.plane_bytes[plane]));
-      if (!known.empty()) sealed.cipher_image(index, plane, known);
-      if (plane == 0 && record.codec != FaceCodec::Raw) {
-        std::seed_seq seed(known.begin(), known.begin() + std::min<std::size_t>(known.size(), 16));
-        more.seed(seed);
-      }
-      std::generate(noise.begin() + std::ssize(known), noise.end(), std::ref(more));
-      limit_to_depth(noise, format);
-      write_plane(picture, record.rect, plane, noise);
+  const RecordInfo& record = sealed.info().records[index];
+  const auto sizes = plane_bytes(record.rect, format);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): it is seeded before its first use
+  std::independent_bits_engine<std::mt19937, 8, unsigned> more;
+  for (std::size_t plane = 0; plane < kMaxPlanes && sizes[plane] > 0; ++plane) {
+    noise.resize(sizes[plane]);
+    // The ciphertext of a coded face is one plane, and too short, so it seeds the rest.
+    const auto known = std::span(noise).first(std::min(sizes[plane], record.plane_bytes[plane]));
+    if (!known.empty()) sealed.cipher_image(index, plane, known);
+    if (plane == 0 && record.codec != FaceCodec::Raw) {
+      std::seed_seq seed(known.begin(), known.begin() + std::min<std::size_t>(known.size(), 16));
+      more.seed(seed);
     }
+    std::generate(noise.begin() + std::ssize(known), noise.end(), std::ref(more));
+    limit_to_depth(noise, format);
+    write_plane(picture, record.rect, plane, noise);
   }
+}
+
+// Puts back what lay outside the ellipse, which may be a neighbour's mask.
+void round_corners(AVFrame& picture, Rect rect, std::vector<cv::Mat> before) {
+  const std::vector<cv::Mat> masked = read_components(picture, rect);
+  const cv::Rect place(cv::Rect_<std::uint32_t>(rect.x, rect.y, rect.width, rect.height));
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    masked[i].copyTo(before[i],
+                     ellipse_mask(place, {picture.width, picture.height}, before[i].size()));
+  }
+  write_components(picture, rect, before);
 }
 
 }  // namespace
@@ -74,16 +84,19 @@ cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask) {
 void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame* sealed) {
   if (info.records.empty()) return;
   av::check(av_frame_make_writable(&picture), "cannot copy a picture");
-  if (mask == Mask::Noise) {
-    paint_noise(picture, *sealed);
-    return;
-  }
-  for (const RecordInfo& record : info.records) {
-    if (mask == Mask::Solid) {
-      fill_black(picture, record.rect);
+  for (std::size_t index = 0; index < info.records.size(); ++index) {
+    const Rect& rect = info.records[index].rect;
+    const bool is_round = info.records[index].shape == MaskShape::Ellipse;
+    std::vector<cv::Mat> before =
+        is_round ? read_components(picture, rect) : std::vector<cv::Mat>();
+    if (mask == Mask::Noise) {
+      paint_noise(picture, *sealed, index);
+    } else if (mask == Mask::Solid) {
+      fill_black(picture, rect);
     } else {
-      paint_cells(picture, record.rect, mask);
+      paint_cells(picture, rect, mask);
     }
+    if (is_round) round_corners(picture, rect, std::move(before));
   }
 }
 

@@ -1,24 +1,11 @@
 #include "faceveil/video.hpp"
 #include "host/recording/sequence.hpp"
+#include "pipeline/picture/upright_region.hpp"
 #include "pipeline/restore/pairing.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/progress_counter.hpp"
 
 namespace faceveil {
-namespace {
-
-Region upright_region(const FrameInfo& frame, const RecordInfo& record) {
-  const Rect rect = Orientation::from_exif(frame.orientation)
-                        .to_upright(record.rect, {frame.width, frame.height});
-  return {.frame = frame.index,
-          .x = static_cast<std::int32_t>(rect.x),
-          .y = static_cast<std::int32_t>(rect.y),
-          .width = static_cast<std::int32_t>(rect.width),
-          .height = static_cast<std::int32_t>(rect.height),
-          .track = record.track};
-}
-
-}  // namespace
 
 VideoSummary inspect_video(const std::filesystem::path& input,
                            const std::function<void(const Region&)>& each_face) {

@@ -78,9 +78,11 @@ double noise_error(const cv::Mat& shown) {
   return coarse_error(shown - kNoiseMean, cv::Mat::zeros(shown.size(), CV_8U), kNoiseDeviation);
 }
 
-// Without the smeared edge.
-cv::Rect middle_of(cv::Size mask, int smear) {
-  return {smear, smear, mask.width - 2 * smear, mask.height - 2 * smear};
+// The rectangle within a mask, without the smeared edge.
+cv::Rect middle_of(cv::Size mask, MaskShape shape, int smear) {
+  const double corner = shape == MaskShape::Ellipse ? 0.15 : 0;
+  const cv::Point rim(smear + cvCeil(corner * mask.width), smear + cvCeil(corner * mask.height));
+  return {rim, cv::Point(mask) - rim};
 }
 
 // The shapes of the pixels of HDV, PAL and NTSC, which a scaler may make square.
@@ -149,11 +151,12 @@ void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visib
                             cv::Rect(0, 0, picture.width, picture.height);
     // What is mostly a neighbour's would pass for a blur, whatever it shows.
     const cv::Mat shared = shared_part(record, info, smear_);
-    const cv::Rect middle = middle_of(shared.size(), smear_);
+    const cv::Rect middle = middle_of(shared.size(), record.shape, smear_);
     if (3 * cv::countNonZero(shared(middle)) > 2 * middle.area()) continue;
     const cv::Rect_<std::uint32_t> area(rimmed);
     patches_.push_back({rect, as_cv(rect) - rimmed.tl(),
-                        brightness(picture, {area.x, area.y, area.width, area.height}), shared});
+                        brightness(picture, {area.x, area.y, area.width, area.height}), shared,
+                        middle});
     if (patches_.size() == kMaxFacesChecked) break;
   }
 }
@@ -179,7 +182,7 @@ int MaskCheck::overflowing_edges(const Patch& patch, const cv::Mat& face, double
 }
 
 MaskCheck::Errors MaskCheck::errors_of(const Patch& patch, const cv::Mat& face) const {
-  const cv::Rect middle = middle_of(face.size(), smear_);
+  const cv::Rect middle = patch.middle;
   const cv::Mat shown = patch.samples(patch.inside)(middle), shared = patch.shared(middle);
   const cv::Mat none = cv::Mat::zeros(middle.size(), CV_8U);
   const auto from = [&](Mask mask) {

@@ -33,6 +33,7 @@ class MaskCheck {
     cv::Rect inside;  // the same, in the samples
     cv::Mat samples;  // with a rim around it
     cv::Mat shared;   // of the rectangle: not 0 where another mask may have changed it
+    cv::Rect middle;  // of the rectangle: what the mask surely fills
   };
 
   // For each kind of mask, how far the picture is from it, in levels of 255.

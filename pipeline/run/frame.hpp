@@ -15,6 +15,7 @@ namespace faceveil {
 struct Face {
   Rect rect;                // in the upright picture, inside it and not empty; margin included
   std::uint32_t track = 0;  // 0 if it is not followed from frame to frame
+  MaskShape shape = MaskShape::Rectangle;
 };
 
 struct Frame {
@@ -24,7 +25,8 @@ struct Frame {
   std::int64_t time = 0, duration = 0;  // in the reader's time base
   bool follows_gap = false;             // in a live input, so it may not resemble the frame before
   bool last = false;
-  bool may_be_bgr = false;  // though the picture is marked as RGB
+  bool may_be_bgr = false;    // though the picture is marked as RGB
+  bool is_spherical = false;  // by its tag, which says that it goes all the way round
   std::vector<Face> faces;
 
   Size upright_size() const { return orientation.upright(size_of(*picture)); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "faceveil/video.hpp"
 #include "pipeline/picture/orientation.hpp"
@@ -25,6 +26,10 @@ class ProgressCounter {
     }
     summary_.extent.has_end = last;
     summary_.faces += frame.records.size();
+    for (const RecordInfo& record : frame.records) {
+      if (record.track != 0) tracks_.insert(record.track);
+    }
+    summary_.tracks = tracks_.size();
     summary_.frames_with_faces += frame.records.empty() ? 0 : 1;
     summary_.video_seconds += seconds;
     if (observer_.progress) {
@@ -39,6 +44,7 @@ class ProgressCounter {
   const Observer& observer_;
   std::uint64_t expected_frames_;
   VideoSummary summary_;
+  std::set<std::uint32_t> tracks_;
 };
 
 }  // namespace faceveil

@@ -9,7 +9,7 @@
 
 namespace faceveil {
 
-PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding) {
+FrameInfo layout_of(const Frame& frame) {
   const AVFrame& picture = *frame.picture;
   const AVPixelFormat format = av::pixel_format(picture);
   const Size size = size_of(picture);
@@ -19,9 +19,18 @@ PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding) {
                  .orientation = frame.orientation.exif()};
   for (const Face& face : frame.faces) {
     const Rect rect = round_outward(frame.orientation.to_coded(face.rect, size), format, size);
-    info.records.push_back(
-        {.track = face.track, .rect = rect, .plane_bytes = plane_bytes(rect, format)});
+    info.records.push_back({.track = face.track,
+                            .rect = rect,
+                            .plane_bytes = plane_bytes(rect, format),
+                            .shape = face.shape});
   }
+  return info;
+}
+
+PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding) {
+  const AVFrame& picture = *frame.picture;
+  const AVPixelFormat format = av::pixel_format(picture);
+  FrameInfo info = layout_of(frame);
   check_face_limits(info, format);
 
   const FaceCodec codec = codec_for(coding, format);

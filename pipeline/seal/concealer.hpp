@@ -20,6 +20,9 @@ namespace faceveil {
 inline constexpr std::size_t kFramesInFlight = 3;
 inline constexpr std::size_t kBytesInFlight = std::size_t{48} << 20;
 
+// A record for each face, with raw pixels.
+FrameInfo layout_of(const Frame& frame);
+
 // The pixels of a frame's faces, as the sealer's next frame.
 PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding = FaceCoding::Raw);
 

@@ -86,7 +86,8 @@ class Encryption {
         repeatable_(reader_.file().is_repeatable()),
         low_delay_(!repeatable_ || output.path == "-"),
         finder_(make_face_finder(
-            engine, choice_, options.detection,
+            // A pause later on would drop frames.
+            live_ ? (engine.open_gpus(), engine) : engine, choice_, options.detection,
             {.tick = av_q2d(reader_.time_base()), .first_number = regions_.first_free_track()},
             observer)),
         extras_(reader_.file(), recording_container(output.path),
@@ -113,7 +114,6 @@ class Encryption {
       throw UsageError(
           "`regions` counts frames, and a live input may drop some; `conceal` hides a fixed zone");
     }
-    if (live_) engine.open_gpus();  // a pause later on would drop frames
     if (names_ && !repeatable_) names_->skip_existing();
     std::set<int> unknown;
     for (const AVStream* stream : reader_.file().streams()) {
@@ -264,6 +264,7 @@ class Encryption {
     summary.bytes = recorder_.bytes();
     summary.outputs = recorder_.files();
     summary.detector = choice_.detector;
+    summary.searched_for = describe_search(choice_.detector, options_.detection);
     summary.face_coding = coding_;
     summary.lost_tracks = finder_->lost_tracks();
     summary.live = live_;

@@ -9,6 +9,10 @@
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/source/live_feed.hpp"
 
+extern "C" {
+#include <libavutil/spherical.h>
+}
+
 namespace faceveil {
 namespace {
 
@@ -52,6 +56,11 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
   origin_ = file->is_live() || start == AV_NOPTS_VALUE ? 0 : start;
   av::inherit_light_levels(*light_levels_, video);
   orientation_ = Orientation::from_matrix(av::side_data(video, AV_PKT_DATA_DISPLAYMATRIX));
+  if (const auto tag = av::side_data(video, AV_PKT_DATA_SPHERICAL);
+      tag.size() >= sizeof(AVSphericalProjection)) {
+    is_spherical_ = reinterpret_cast<const AVSphericalMapping*>(tag.data())->projection ==
+                    AV_SPHERICAL_EQUIRECTANGULAR;
+  }
   retimer_.emplace(time_base_);
   const AVCodecID codec = video.codecpar->codec_id;
   is_photo_ = codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_TIFF || codec == AV_CODEC_ID_WEBP;
@@ -162,7 +171,8 @@ std::optional<Frame> SourceReader::next_frame() {
                .index = frames_++,
                .time = retimer_->next(time, duration),
                .duration = duration,
-               .follows_gap = follows_gap};
+               .follows_gap = follows_gap,
+               .is_spherical = is_spherical_};
 }
 
 // Frames from before a gap still come out of the decoder after the packet that follows it went in.

@@ -71,7 +71,7 @@ class SourceReader {
 
   std::unique_ptr<av::Decoder> decoder_;
   Feed::Delivery pending_;  // waits until the old decoder has been drained
-  bool drained_ = false, damaged_pictures_ = false, is_photo_ = false;
+  bool drained_ = false, damaged_pictures_ = false, is_photo_ = false, is_spherical_ = false;
   std::deque<std::int64_t> gaps_;  // the times of the packets that follow one
   std::optional<av::Retimer> retimer_;
   Converter converter_;

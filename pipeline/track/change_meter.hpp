@@ -10,13 +10,15 @@ namespace faceveil {
 enum class Change {
   Gradual,
   Sudden,  // something has appeared where nothing was moving
+  Flash,   // the same shot in another light, or washed out for a moment
   Cut,     // a new shot, a new size, or the first frame
 };
 
 // Each change is judged against those just before it, so that steady motion is no cut.
 class ChangeMeter {
  public:
-  Change next(const Scene& scene);
+  // `time` is in seconds.
+  Change next(const Scene& scene, double time);
 
  private:
   // Follows a share of the picture, and tells when it leaps.
@@ -29,8 +31,9 @@ class ChangeMeter {
   };
 
   Box bounds_;
-  cv::Mat thumbnail_;
-  cv::Mat stirring_;  // for each of its pixels, how many more frames it counts as in motion
+  cv::Mat thumbnail_;  // of the last scene that was not washed out
+  double time_ = 0;    // of that scene
+  cv::Mat stirring_;   // for each of its pixels, how many more frames it counts as in motion
   Level changed_, fresh_;
 };
 

@@ -8,7 +8,7 @@ namespace {
 // In pixels of the patch, which is as large as the face. So a face may be its own size off course.
 constexpr int kPatch = 20, kReach = 20;
 // A patch is kept while it fits well, since each new one adds drift.
-constexpr float kStale = 0.85F;
+constexpr float kStale = 0.85F, kBeyondDoubt = 0.9F;
 constexpr float kDetourCost = 0.2F;  // at full reach; it tells a face from its neighbour
 constexpr double kMinContrast = 2;   // a flat patch fits anywhere
 constexpr float kCoasting = 0.9F;    // of the velocity is left after a step without grip
@@ -30,11 +30,38 @@ cv::Mat surroundings(const Scene& scene, const Box& box, int pixels) {
   return scene.grey({centre(box), {pixels, pixels}, kPatch / side(box)}, Scene::Beyond::Smear);
 }
 
+// The mean Y, U and V of the middle of a face, at each place within `reach`.
+cv::Mat colours(const Scene& scene, const Box& box, int reach) {
+  constexpr int kCore = 13;
+  const int pixels = kCore + 2 * reach;
+  const View view = {centre(box), {pixels, pixels}, kPatch / side(box)};
+  cv::Mat all;
+  cv::merge(std::vector{scene.grey(view, Scene::Beyond::Smear), scene.chroma(view)}, all);
+  cv::boxFilter(all, all, CV_32F, {kCore, kCore});
+  return all(cv::Rect(kCore / 2, kCore / 2, 2 * reach + 1, 2 * reach + 1));
+}
+
+// Light changes more than hue does, so brightness counts for less.
+cv::Mat colour_costs(const cv::Mat_<cv::Vec3f>& seen, cv::Vec3f wanted) {
+  cv::Mat_<float> costs(seen.size());
+  std::transform(seen.begin(), seen.end(), costs.begin(), [&](const cv::Vec3f& colour) {
+    const cv::Vec3f off = colour - wanted;
+    return std::min(std::sqrt(0.1F * off[0] * off[0] + off[1] * off[1] + off[2] * off[2]) / 50,
+                    0.8F);
+  });
+  return costs;
+}
+
 }  // namespace
 
 TemplateTracker::TemplateTracker(const Scene& scene, const Box& box)
     : box_(box), previous_(centre(box)) {
   remember(scene);
+  learn_colour(scene);
+}
+
+void TemplateTracker::learn_colour(const Scene& scene) {
+  colour_ = colours(scene, box_, 0).at<cv::Vec3f>();
 }
 
 void TemplateTracker::remember(const Scene& scene) {
@@ -53,7 +80,13 @@ void TemplateTracker::step(const Scene& scene) {
     cv::Mat fits;
     cv::matchTemplate(surroundings(scene, box_, kPatch + 2 * kReach), patch_, fits,
                       cv::TM_CCOEFF_NORMED);
-    cv::minMaxLoc(fits - detour_costs(), nullptr, nullptr, nullptr, &best);
+    cv::Mat_<float> scores(fits - detour_costs());
+    cv::minMaxLoc(scores, nullptr, nullptr, nullptr, &best);
+    if (fits.at<float>(best) < kBeyondDoubt) {
+      // As in the Staple tracker: a head that turns or blurs loses its pattern before its colour.
+      cv::minMaxLoc(scores - colour_costs(colours(scene, box_, kReach), colour_), nullptr, nullptr,
+                    nullptr, &best);
+    }
     fit_ = fits.at<float>(best);
   }
   if (!locked()) {
@@ -64,6 +97,16 @@ void TemplateTracker::step(const Scene& scene) {
   box_ += detour;
   velocity_ += detour / 2;
   if (fit_ < kStale) remember(scene);
+}
+
+float TemplateTracker::likeness(const Scene& scene, const Box& box) const {
+  if (patch_.empty()) return 0;
+  cv::Mat fits;
+  cv::matchTemplate(surroundings(scene, box, kPatch + kPatch / 2), patch_, fits,
+                    cv::TM_CCOEFF_NORMED);
+  double best = 0;
+  cv::minMaxLoc(fits, nullptr, &best);
+  return static_cast<float>(best);
 }
 
 void TemplateTracker::correct(const Scene& scene, const Box& box) {

@@ -15,14 +15,21 @@ class TemplateTracker {
   // How well the last step found the patch: a correlation, or 1 after a correction.
   float fit() const { return fit_; }
   // Whether that was well enough. If not, the box has kept its course.
-  bool locked() const { return fit_ >= 0.55F; }
+  bool locked() const { return fit_ >= 0.4F; }
+
+  // How well its patch correlates with what lies in or very near a box.
+  float likeness(const Scene& scene, const Box& box) const;
 
   // To the next scene.
   void step(const Scene& scene);
+  // For when the box surely holds the face.
+  void learn_colour(const Scene& scene);
   // In the same scene: the face is known to be here.
   void correct(const Scene& scene, const Box& box);
   // The next step is into a picture of other bounds.
   void rescale(const Box& from, const Box& to);
+  // The same place of a sphere, a whole turn away.
+  void shift(cv::Point2f by) { box_ += by, previous_ += by; }
   // One that goes the other way in time from here.
   TemplateTracker reversed() const;
 
@@ -32,6 +39,7 @@ class TemplateTracker {
   Box box_;
   cv::Point2f previous_;  // the box's centre one step ago
   cv::Point2f velocity_;  // per step
+  cv::Vec3f colour_;      // Y, U and V
   cv::Mat patch_;
   float fit_ = 1;
 };

@@ -2,27 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <tuple>
 #include <utility>
 
 namespace faceveil {
 namespace {
 
-// Evidence of 1 confirms a track, so a steady confidence of 1 - kFading does in the end.
-constexpr float kFading = 0.7F;
-constexpr float kFaintest = 0.09F;       // a lesser confidence is no sighting
+constexpr float kFaintest = 0.06F;       // a lesser confidence is no sighting
 constexpr float kEchoConfidence = 0.4F;  // as a share of the real face's
 constexpr int kTrialFrames = 8, kTrialMisses = 2;
 
-// How long a face is concealed without a sighting. While its patch is followed, that is as long as
-// it had been tracked, up to the longer time.
-constexpr double kHoldSeconds = 0.5, kLongestHoldSeconds = 3;
-
-// On each side, as a share of the face's size. It grows while the face is not seen.
-constexpr float kMargin = 0.25F, kMarginPerSecond = 0.3F, kWidestMargin = 0.4F;
-constexpr float kSlowestShrinking = 0.9F;  // per frame; detectors undersize half-hidden faces
-constexpr float kSameAfterCut = 0.75F;     // the fit of a template
-constexpr float kKeptShare = 0.9F;
+// A face's surroundings, on each side, as a share of its size.
+constexpr float kMargin = kDefaultMargin;
+// A mask's margin grows by this while its face is not seen.
+constexpr float kMarginPerSecond = 0.3F, kMostExtraMargin = 0.15F;
+constexpr float kSameAfterCut = 0.75F;  // the fit of a template
+constexpr float kKeptShare = 0.9F, kHiddenShare = 0.95F;
 
 bool is_in_view(const Scene& scene, const Box& box) { return !(box & scene.bounds()).empty(); }
 
@@ -35,42 +31,38 @@ bool is_kept(const Scene& scene, std::span<const Rect> zones, const Box& box) {
   });
 }
 
+// The follower of a face that is not seen may go off with one that passes so close.
+bool may_mix(const Box& unseen, const Box& seen) { return share_inside(unseen, seen) > 0.25F; }
+
+// A track yields to one that hides its place if it was missed, or was seen as part of that face.
+bool yields(const Track& track, const Track& other) {
+  if (&other == &track || other.number == 0 || other.misses > track.misses ||
+      (track.is_proven() && !other.is_proven())) {
+    return false;
+  }
+  const float hidden = share_inside(track.box(), grown(other.box(), kMargin));
+  if (track.misses > 0) return hidden > (track.confidence >= 1 ? 0.9F : 0.7F);
+  const float share = track.box().area() / other.box().area();
+  return share <= 1 && share > 0.25F && share_inside(track.box(), other.box()) > 0.6F &&
+         hidden > 0.9F;
+}
+
 }  // namespace
 
-std::optional<float> Tracker::Track::distance(const Box& box) const {
-  const Box& own = follower.box();
-  const float offset = cv::norm(centre(box) - centre(own)) / std::max(side(box), side(own));
-  const float growth = std::abs(std::log2(side(box) / side(own)));
-  if (offset > (follower.locked() ? 0.5F : 1.0F) || growth > 0.8F) return std::nullopt;
-  // Of two tracks on one face, the same one must win each time.
-  return offset + growth / 2 + (misses > 0 ? 0.3F : 0) + (number == 0 ? 0.5F : 0);
-}
-
-void Tracker::Track::sight(const Moment& moment, const Detection& detection) {
-  const cv::Size2f least = follower.box().size() * kSlowestShrinking;
-  follower.correct(moment.scene, box_around(centre(detection.box),
-                                            {std::max(detection.box.width, least.width),
-                                             std::max(detection.box.height, least.height)}));
-  angle = detection.angle;
-  confidence = detection.confidence;
-  evidence += detection.confidence;
-  misses = 0;
-  last_seen = moment.time;
-  sighted = follower.box();
-}
-
 Tracker::Tracker(std::unique_ptr<FaceSearch> search, TrackingSettings settings,
-                 std::vector<Zone> keep)
+                 const DetectionOptions& options)
     : search_(std::move(search)),
       settings_(settings),
-      keep_(std::move(keep)),
+      keep_(options.keep),
+      shape_(options.shape),
+      margin_(static_cast<float>(options.margin)),
       next_number_(settings_.first_number) {}
 
 void Tracker::add(Frame frame, const Emit& emit) {
   const bool last = frame.last;
   const double time = frame.time * settings_.tick;
   Scene scene(frame, converter_);
-  Change change = meter_.next(scene);
+  Change change = meter_.next(scene, time);
   if (frame.follows_gap) change = Change::Cut;
   held_.push_back({std::move(frame), std::move(scene), time, change});
   if (held_.size() > 1) process(held_.size() - 2, change);
@@ -94,49 +86,55 @@ std::size_t Tracker::capacity() const {
 void Tracker::process(std::size_t at, std::optional<Change> next) {
   Moment& moment = held_[at];
   const bool starts_shot = moment.change == Change::Cut, ends_shot = !next || next == Change::Cut;
+  const bool in_flash =
+      moment.change == Change::Flash || (at > 0 && held_[at - 1].change == Change::Flash);
   for (Track& track : tracks_) {
-    if (starts_shot) track.follower.rescale(held_[at - 1].scene.bounds(), moment.scene.bounds());
-    if (starts_shot) track.sighted = track.follower.box();
-    track.follower.step(moment.scene);
-    track.evidence *= kFading;
-    ++track.age;
+    if (starts_shot) {
+      track.follower.rescale(held_[at - 1].scene.bounds(), moment.scene.bounds());
+      track.as_sighted = track.follower;
+    }
+    track.step(moment.scene, in_flash);
   }
-  // What is seen in a shot's last frame cannot be left to a later sweep.
+  // What is seen in a shot's last frame cannot be left to a later search.
   const bool thoroughly = moment.change != Change::Gradual || ends_shot;
   std::vector<Detection> found = detect(moment, thoroughly);
   // A face that has just slipped away may be anywhere.
   const auto slipped = [&](const Track& track) {
-    const auto matches = [&](const Detection& face) {
-      return track.distance(face.box).has_value();
-    };
-    return track.number != 0 && track.misses == 0 &&
+    const auto matches = [&](const Detection& face) { return track.distance(face).has_value(); };
+    return track.is_proven() && track.misses == 0 &&
            (!track.follower.locked() || track.has_leapt()) && std::ranges::none_of(found, matches);
   };
   if (!thoroughly && std::ranges::any_of(tracks_, slipped)) found = detect(moment, true);
-  assign(at, found);
   if (starts_shot) {
     // What looks the same after a cut stays concealed, but may be another person.
-    std::erase_if(tracks_, [](const Track& track) { return track.follower.fit() < kSameAfterCut; });
+    std::erase_if(tracks_, [](const Track& track) {
+      return !track.is_proven() || track.follower.fit() < kSameAfterCut;
+    });
     for (Track& track : tracks_) {
-      if (track.number == 0) continue;
-      track.number = next_number_++;
-      track.born = std::min(moment.time, track.last_seen);
+      if (track.number != 0) track.number = next_number_++;
+      track.born = track.last_clear = track.last_seen;
+      track.changed = false;
     }
   }
+  assign(at, found);
+  merge_twins();
   retire(moment);
 
   for (Track& track : tracks_) {
-    // A trial that the end of the shot breaks off is judged by where it was heading.
-    const float needed = ends_shot ? 1 - std::pow(kFading, track.age + 1) : 1;
-    if (track.number == 0 && track.evidence >= needed) {
+    if (track.number == 0 && track.is_confirmed(moment.scene, ends_shot)) {
       track.number = next_number_++;
       trace_back(at, track);
     }
     if (track.number == 0) continue;
+    const auto passes = [&](const Track& other) {
+      return other.number != 0 && other.misses == 0 && may_mix(track.box(), other.box());
+    };
+    track.changed = track.changed || (track.misses > 0 && std::ranges::any_of(tracks_, passes));
     // Until it is clear which is right, both the followed place and the old one are concealed.
-    Box box = track.follower.box();
-    if (track.misses <= kTrialMisses && track.has_leapt()) box |= track.sighted;
-    moment.marks.push_back({track.number, box, moment.time - track.last_seen});
+    Box box = track.head();
+    if (track.is_proven() && track.misses <= kTrialMisses && track.has_leapt())
+      box |= track.as_sighted.box();
+    moment.marks.push_back({track.number, box, moment.time - track.last_seen, track.changed});
   }
 }
 
@@ -169,19 +167,34 @@ std::vector<Detection> Tracker::detect(const Moment& moment, bool thoroughly) {
   for (const Track& track : tracks_) {
     hints.push_back(track.hint());
     if (track.number != 0 && track.misses == 0 && track.has_leapt()) {
-      hints.push_back({track.sighted, track.angle});
+      hints.push_back({track.as_sighted.box(), track.pose});
     }
   }
   for (const Detection& candidate : found) {
     const auto is_tracked = [&](const Track& track) {
-      return track.misses == 0 && overlap(track.follower.box(), candidate.box) > 0.5F;
+      return track.misses == 0 && overlap(track.box(), candidate.box) > 0.5F;
     };
     if (std::ranges::none_of(tracks_, is_tracked) && !is_echo(candidate)) {
-      hints.push_back({candidate.box, candidate.angle, true});
+      hints.push_back({candidate.box, candidate.pose, true, true});
     }
   }
   if (!hints.empty()) {
     std::ranges::copy(search_->detect_roi(moment.scene, hints), std::back_inserter(found));
+  }
+  // On a sphere each face takes the place that is nearest to its track, or else lies in the
+  // picture.
+  for (Detection& face : found) {
+    if (!moment.scene.wraps()) break;
+    const float turn = moment.scene.bounds().width;
+    face.box.x -= std::floor(centre(face.box).x / turn) * turn;
+    for (const float by : {-turn, turn}) {
+      const auto is_there = [&](const Track& track) {
+        return overlap(track.box(), face.box + cv::Point2f(by, 0)) > 0.2F;
+      };
+      if (std::ranges::none_of(tracks_, is_there)) continue;
+      face.box.x += by;
+      break;
+    }
   }
   std::erase_if(found, [&](const Detection& detection) {
     return detection.confidence < kFaintest || !is_in_view(moment.scene, detection.box);
@@ -193,7 +206,7 @@ std::vector<Detection> Tracker::detect(const Moment& moment, bool thoroughly) {
 // surroundings.
 bool Tracker::is_echo(const Detection& detection) const {
   return std::ranges::any_of(tracks_, [&](const Track& track) {
-    const Box& face = track.follower.box();
+    const Box& face = track.box();
     return track.misses == 0 && track.confidence >= 1 &&
            detection.confidence < kEchoConfidence * track.confidence &&
            (share_inside(detection.box, grown(face, kMargin)) > 0.7F ||
@@ -207,7 +220,7 @@ void Tracker::assign(std::size_t at, const std::vector<Detection>& detections) {
   std::vector<std::tuple<float, std::size_t, std::size_t>> pairs;
   for (std::size_t track = 0; track < tracks_.size(); ++track) {
     for (std::size_t face = 0; face < detections.size(); ++face) {
-      if (const std::optional<float> distance = tracks_[track].distance(detections[face].box)) {
+      if (const std::optional<float> distance = tracks_[track].distance(detections[face])) {
         pairs.emplace_back(*distance, track, face);
       }
     }
@@ -218,49 +231,64 @@ void Tracker::assign(std::size_t at, const std::vector<Detection>& detections) {
   for (const auto& [distance, track, face] : pairs) {
     if (taken[face] || tracks_[track].misses == 0) continue;
     taken[face] = true;
-    mend_gap(at, tracks_[track], detections[face].box);
-    tracks_[track].sight(moment, detections[face]);
+    Track& sighted = tracks_[track];
+    const bool lit_alike = moment.change != Change::Flash && held_[at - 1].change != Change::Flash;
+    const bool is_same = !lit_alike || moment.change == Change::Cut ||
+                         !sighted.doubts(moment.scene, detections[face].box);
+    mend_gap(at, sighted, detections[face].box, is_same);
+    if (!is_same && sighted.number != 0) sighted.number = next_number_++;
+    sighted.sight(moment.scene, moment.time, detections[face]);
   }
   for (std::size_t face = 0; face < detections.size(); ++face) {
     if (taken[face] || is_echo(detections[face])) continue;
-    tracks_.push_back({.follower = TemplateTracker(moment.scene, detections[face].box),
-                       .angle = detections[face].angle,
-                       .confidence = detections[face].confidence,
-                       .evidence = detections[face].confidence,
-                       .born = moment.time,
-                       .last_seen = moment.time,
-                       .sighted = detections[face].box});
+    tracks_.emplace_back(moment.scene, moment.time, detections[face], search_->mistakes_hands());
   }
 }
 
-// The follower's error is taken to have grown evenly since the last sighting. It may as well
-// have come at once, so the frames between get both the followed box and the corrected one.
-void Tracker::mend_gap(std::size_t at, const Track& track, const Box& found) {
+// The follower's error is taken to have grown evenly since the last sighting. It may as well have
+// come at once, so the frames between get both the followed box and the corrected one.
+void Tracker::mend_gap(std::size_t at, const Track& track, const Box& found, bool is_same) {
   if (held_[at].change == Change::Cut) return;
-  const Box& followed = track.follower.box();
   for (std::size_t back = 1; std::cmp_less(back, track.misses) && back <= at; ++back) {
     const float share = 1 - static_cast<float>(back) / track.misses;
     for (Mark& mark : held_[at - back].marks) {
       if (mark.number != track.number) continue;
-      mark.box |= box_around(centre(mark.box) + (centre(found) - centre(followed)) * share,
-                             mark.box.size() + (found.size() - followed.size()) * share);
+      mark.box |= box_around(centre(mark.box) + (centre(found) - centre(track.box())) * share,
+                             mark.box.size() + (found.size() - track.box().size()) * share);
       mark.unseen = std::min(mark.unseen, held_[at].time - held_[at - back].time);
+      mark.doubtful = !is_same;
     }
+  }
+}
+
+// One face has one track. If both were real faces, then one has passed before the other, and
+// nothing tells which is left.
+void Tracker::merge_twins() {
+  for (std::size_t index = tracks_.size(); index-- > 0;) {
+    const Track& twin = tracks_[index];
+    const auto cover =
+        std::ranges::find_if(tracks_, [&](const Track& other) { return yields(twin, other); });
+    if (cover == tracks_.end()) continue;
+    if (twin.misses == 0) {
+      if (twin.number != 0 && twin.born < cover->born) {
+        cover->number = twin.number;
+        cover->born = twin.born;
+      }
+    } else if (twin.is_proven() && twin.confidence >= 1 && twin.misses <= kTrialFrames &&
+               cover->born < twin.last_seen && overlap(twin.box(), cover->box()) > 0.3F) {
+      cover->number = next_number_++;
+    }
+    tracks_.erase(tracks_.begin() + static_cast<std::ptrdiff_t>(index));
   }
 }
 
 void Tracker::retire(Moment& moment) {
   std::erase_if(tracks_, [&](const Track& track) {
-    const Box& box = track.follower.box();
-    if (!is_in_view(moment.scene, grown(box, kMargin))) return true;
+    if (!is_in_view(moment.scene, grown(track.box(), kMargin))) return true;
     if (track.number == 0) return track.misses > kTrialMisses || track.age > kTrialFrames;
-    const double earned = track.follower.locked() ? track.last_seen - track.born : 0;
-    const double unseen = moment.time - track.last_seen;
-    if (track.misses <= 1 || unseen <= std::clamp(earned, kHoldSeconds, kLongestHoldSeconds)) {
-      return false;
-    }
-    if (share_inside(box, moment.scene.bounds()) > 0.95F) {
-      moment.losses.push_back({track.number, box, unseen});
+    if (!track.has_run_out(moment.time)) return false;
+    if (track.is_proven() && share_inside(track.box(), moment.scene.bounds()) > 0.95F) {
+      moment.losses.push_back({track.number, track.box(), moment.time - track.last_seen});
     }
     return true;
   });
@@ -273,26 +301,49 @@ void Tracker::trace_back(std::size_t from, const Track& track) {
   past.last_seen = track.born;
   for (std::size_t at = from; at > 0 && held_[at].change != Change::Cut; --at) {
     Moment& moment = held_[at - 1];
-    past.follower.step(moment.scene);
+    past.step(moment.scene, moment.change == Change::Flash || held_[at].change == Change::Flash);
     const auto is_known = [&](const Box& box) {
       return std::ranges::any_of(moment.marks, [&](const Mark& mark) {
-        return mark.unseen == 0 && overlap(mark.box, box) > 0.5F;
+        return mark.unseen == 0 && (overlap(mark.box, box) > 0.5F ||
+                                    share_inside(box, grown(mark.box, kMargin)) > kHiddenShare);
       });
     };
-    if (!is_in_view(moment.scene, grown(past.follower.box(), kMargin))) return;
+    if (!is_in_view(moment.scene, grown(past.box(), kMargin))) return;
 
     const Hint hint = past.hint();
     const std::vector<Detection> found = distinct(search_->detect_roi(moment.scene, {&hint, 1}));
     const auto same = std::ranges::find_if(found, [&](const Detection& detection) {
-      return detection.confidence >= kFaintest && past.distance(detection.box) &&
+      return detection.confidence >= kFaintest && past.distance(detection) &&
              !is_known(detection.box);
     });
     ++past.misses;
-    if (same != found.end()) past.sight(moment, *same);
-    const double unseen = std::max(past.last_seen - moment.time, 0.0);
-    if ((past.misses > 1 && unseen > kHoldSeconds) || is_known(past.follower.box())) return;
-    moment.marks.push_back({track.number, past.follower.box(), unseen});
+    if (same != found.end()) {
+      if (past.doubts(moment.scene, same->box)) past.number = next_number_++;
+      past.sight(moment.scene, std::min(moment.time, track.born), *same);
+    }
+    past.born = past.last_clear;  // it earns no longer hold
+    if ((moment.time < past.last_seen && past.has_run_out(moment.time)) || is_known(past.box()))
+      return;
+    const auto passes = [&](const Mark& mark) {
+      return mark.unseen == 0 && may_mix(past.box(), mark.box);
+    };
+    past.changed = past.changed || (past.misses > 0 && std::ranges::any_of(moment.marks, passes));
+    const auto hides = [&](const Mark& mark) {
+      return share_inside(past.box(), grown(mark.box, kMargin)) > kHiddenShare;
+    };
+    if (std::ranges::any_of(moment.marks, hides)) continue;
+    moment.marks.push_back(
+        {past.number, past.head(), std::max(past.last_seen - moment.time, 0.0), past.changed});
   }
+}
+
+// An ellipse must be larger to hide as much of a face.
+Box Tracker::masked_area(const Mark& mark) const {
+  const Box box =
+      grown(mark.box, margin_ + std::min<float>(kMarginPerSecond * mark.unseen, kMostExtraMargin));
+  if (shape_ == MaskShape::Rectangle) return box;
+  const float around_the_face = std::numbers::sqrt2_v<float> * mark.box.width / box.width;
+  return box_around(centre(box), box.size() * std::max(1.15F, around_the_face));
 }
 
 void Tracker::emit_oldest(const Emit& emit) {
@@ -300,10 +351,13 @@ void Tracker::emit_oldest(const Emit& emit) {
   const std::vector<Rect> keep = keep_.in(moment.frame);
   std::ranges::sort(moment.marks, {}, &Mark::number);
   for (const Mark& mark : moment.marks) {
-    const float margin = std::min<float>(kMargin + kMarginPerSecond * mark.unseen, kWidestMargin);
-    const Rect rect = moment.scene.to_picture(grown(mark.box, margin));
-    if (rect.width > 0 && rect.height > 0 && !is_kept(moment.scene, keep, mark.box)) {
-      moment.frame.faces.push_back({rect, mark.number});
+    if (is_kept(moment.scene, keep, mark.box)) continue;
+    for (const float turns : {0.0F, -1.0F, 1.0F}) {
+      const Rect rect = moment.scene.to_picture(
+          masked_area(mark) + cv::Point2f(turns * moment.scene.bounds().width, 0));
+      if (rect.width > 0 && rect.height > 0)
+        moment.frame.faces.push_back({rect, mark.doubtful ? 0 : mark.number, shape_});
+      if (!moment.scene.wraps()) break;
     }
   }
   for (const Mark& loss : moment.losses) {

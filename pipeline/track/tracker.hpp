@@ -11,7 +11,7 @@
 #include "pipeline/detect/face_search.hpp"
 #include "pipeline/detect/zones.hpp"
 #include "pipeline/track/change_meter.hpp"
-#include "pipeline/track/template_tracker.hpp"
+#include "pipeline/track/track.hpp"
 
 namespace faceveil {
 
@@ -23,9 +23,10 @@ class Tracker : public FaceFinder {
   // Frames are held for so long, unless that takes more frames or memory than this. However large
   // they are, there is room for as many as a track's trial can last.
   static constexpr double kLookAheadSeconds = 1;
-  static constexpr std::size_t kMaxHeldFrames = 120, kMaxHeldBytes = std::size_t{128} << 20;
+  static constexpr std::size_t kMaxHeldFrames = 120, kMaxHeldBytes = std::size_t{104} << 20;
 
-  Tracker(std::unique_ptr<FaceSearch> search, TrackingSettings settings, std::vector<Zone> keep);
+  Tracker(std::unique_ptr<FaceSearch> search, TrackingSettings settings,
+          const DetectionOptions& options);
 
   void add(Frame frame, const Emit& emit) override;
   std::vector<LostTrack> lost_tracks() const override { return lost_; }
@@ -35,7 +36,8 @@ class Tracker : public FaceFinder {
   struct Mark {
     std::uint32_t number;
     Box box;
-    double unseen;  // seconds from the nearest sighting
+    double unseen;          // seconds from the nearest sighting
+    bool doubtful = false;  // it may show somebody else, and so goes out without its number
   };
 
   struct Moment {
@@ -47,39 +49,24 @@ class Tracker : public FaceFinder {
     std::vector<Mark> losses;  // tracks that ran out here, to be reported unless one takes over
   };
 
-  struct Track {
-    TemplateTracker follower;
-    std::uint32_t number = 0;  // 0 until it is confirmed
-    float angle = 0;
-    float confidence = 0;  // of the last sighting
-    float evidence = 0;    // the sum of its confidences, with older ones fading
-    int age = 0;           // in frames
-    int misses = 0;        // frames since the last sighting
-    double born = 0, last_seen = 0;
-    Box sighted;  // where it was last seen
-
-    Hint hint() const { return {follower.box(), angle, misses > 0 || number == 0}; }
-    // How unlike its face a box is, or nothing if it cannot be that face.
-    std::optional<float> distance(const Box& box) const;
-    // So far from there that the follower may have gripped something else.
-    bool has_leapt() const { return overlap(follower.box(), sighted) < 0.5F; }
-    void sight(const Moment& moment, const Detection& detection);
-  };
-
   std::size_t capacity() const;
   void process(std::size_t at, std::optional<Change> next);
   std::vector<int> parts_due(const Moment& moment, bool all);
   std::vector<Detection> detect(const Moment& moment, bool thoroughly);
   bool is_echo(const Detection& detection) const;
   void assign(std::size_t at, const std::vector<Detection>& detections);
-  void mend_gap(std::size_t at, const Track& track, const Box& found);
+  void mend_gap(std::size_t at, const Track& track, const Box& found, bool is_same);
+  void merge_twins();
   void retire(Moment& moment);
   void trace_back(std::size_t from, const Track& track);
+  Box masked_area(const Mark& mark) const;
   void emit_oldest(const Emit& emit);
 
   std::unique_ptr<FaceSearch> search_;
   TrackingSettings settings_;
   FixedZones keep_;
+  MaskShape shape_;
+  float margin_;
   Converter converter_;
   ChangeMeter meter_;
   std::deque<Moment> held_;  // the newest waits to learn whether it ends a shot

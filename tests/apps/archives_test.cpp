@@ -95,7 +95,7 @@ TEST_F(Archives, HundredsOfFacesInAFrameComeBack) {
                                      "--sheet all.png",
                                      key))
                     .out,
-                HasSubstr("600 faces"));
+                HasSubstr("600 masks"));
     EXPECT_EQ(frame_hashes("back.mkv"), frame_hashes("in.mp4"));
   }
 }

@@ -1,80 +1,15 @@
-// Finding faces, as a user sees it: coverage, the choice of detector, zones and evaluation.
+// Finding faces, as a user sees it: sizes and poses, the choice of detector, and zones.
 
 #include <fmt/format.h>
 
-#include <nlohmann/json.hpp>
-
-#include "faceveil/models.hpp"
-#include "tests/apps/workspace.hpp"
+#include "tests/apps/detection_workspace.hpp"
 
 namespace faceveil::test {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
 using testing::HasSubstr;
 using testing::SizeIs;
-
-fs::path yunet() { return data_path("models") / kYuNet.file; }
-
-class Detection : public Workspace {
- protected:
-  Json json(const std::string& arguments) const {
-    const Outcome outcome = faceveil(arguments + " --json");
-    if (outcome.status != 0) throw std::runtime_error(outcome.err);
-    return Json::parse(outcome.out);
-  }
-
-  // Into out.mp4.
-  static std::string encrypt(const std::string& arguments) {
-    return "encrypt -r k.pub -fo out.mp4 --preset ultrafast " + arguments;
-  }
-
-  // Returns the faces that are covered, and all faces.
-  std::pair<int, int> cover(const std::string& clip, const std::string& arguments) const {
-    fs::path input = data_path("clips/" + clip);
-    json(encrypt(input.string() + " " + arguments));
-    const Json result =
-        json("evaluate out.mp4 --boxes " + input.replace_extension(".boxes.csv").string());
-    EXPECT_LE(
-        result["concealed_area"].get<double>(),
-        6 * result["labelled_area"].get<double>() + 0.02 * result["picture_area"].get<double>())
-        << clip;
-    return {result["covered"], result["faces"]};
-  }
-
-  // The share of all faces of the five clips.
-  double cover_all(const std::string& arguments, double least_in_each) const {
-    auto [covered, faces] = cover("overhead_profile.mp4", arguments);
-    for (const std::string clip :
-         {"frontal_signer.mkv", "pair_tilting.mp4", "trio_walking.mp4", "classroom_small.mp4"}) {
-      const auto [some, all] = cover(clip, arguments);
-      EXPECT_GE(some, least_in_each * all) << clip;
-      covered += some;
-      faces += all;
-    }
-    EXPECT_EQ(faces, 535);
-    return static_cast<double>(covered) / faces;
-  }
-
-  // How many of `boxes`, which are rows of a regions file, a detector leaves visible.
-  std::size_t missed(const std::string& arguments, const std::string& boxes) const {
-    json(encrypt(arguments));
-    write_file(path("faces.csv"), "frame,x,y,w,h\n" + boxes);
-    return json("evaluate out.mp4 --boxes faces.csv")["missed"].size();
-  }
-};
-
-TEST_F(Detection, HaarCoversTheClips) {
-  REQUIRE_DATA(data_path("clips"));
-  EXPECT_GE(cover_all("--detector haar", 0.85), 0.92);
-}
-
-TEST_F(Detection, YuNetCoversTheClips) {
-  REQUIRE_DATA(yunet());
-  setenv("FACEVEIL_MODELS", data_path("models").c_str(), 1);
-  EXPECT_EQ(cover_all("", 1), 1);
-}
 
 TEST_F(Detection, FacesOfEverySizeAreFoundInALargePicture) {
   REQUIRE_DATA(yunet());
@@ -214,8 +149,10 @@ TEST_F(Detection, WhatIsToBeConcealedWinsOverWhatIsToBeKept) {
   const std::vector<Region> all = sealed_regions("out.mp4");
   ASSERT_THAT(all, SizeIs(others.size() + 2));
   EXPECT_GT(all[0].track, 7U);
-  EXPECT_THAT(all[others.size()], testing::FieldsAre(0, 2, 4, 6, 8, 7, testing::_));
-  EXPECT_THAT(all.back(), testing::FieldsAre(0, 10, 20, 30, 40, 0, testing::_));
+  EXPECT_THAT(all[others.size()],
+              testing::FieldsAre(0, 2, 4, 6, 8, 7, testing::_, MaskShape::Rectangle));
+  EXPECT_THAT(all.back(),
+              testing::FieldsAre(0, 10, 20, 30, 40, 0, testing::_, MaskShape::Rectangle));
 }
 
 TEST_F(Detection, AZoneIsCutToThePictureAndABadOneIsRefused) {
@@ -223,7 +160,8 @@ TEST_F(Detection, AZoneIsCutToThePictureAndABadOneIsRefused) {
   EXPECT_EQ(json(encrypt(
                 "in.mp4 --detector none --conceal 0,0,2,2 --conceal 90,60,4294967295,50"))["faces"],
             4);
-  EXPECT_THAT(sealed_regions("out.mp4").back(), testing::FieldsAre(1, 90, 60, 6, 4, 0, testing::_));
+  EXPECT_THAT(sealed_regions("out.mp4").back(),
+              testing::FieldsAre(1, 90, 60, 6, 4, 0, testing::_, MaskShape::Rectangle));
   for (const std::string flag :
        {"in.mp4 --detector haar --keep=", "in.mp4 --detector none --conceal="}) {
     for (const std::string zone : {"1,2,3", "1,2,3,4,5", "-1,2,3,4", "1,2,3,4.5", "a,,c,d"}) {
@@ -240,32 +178,12 @@ TEST_F(Detection, TheSummaryTellsWhenAFaceWasLostInMidPicture) {
   ffmpeg(
       "-i sample.mp4 -an -vf fps=10,drawbox=x=350:w=999:c=gray:t=fill:enable=gte(n\\,5) "
       "-frames:v 14 in.mp4");
-  ffmpeg("-i in.mp4 -vf pad=iw*3:ih*2:iw:ih/2,scale=iw/2:-2 wide.mp4");
+  ffmpeg("-i in.mp4 -vf pad=iw*3:ih*2:iw:ih/2:gray,scale=iw/2:-2 wide.mp4");
   const Json lost = json(encrypt("wide.mp4 --detector haar --min-face 16"))["lost_tracks"];
   ASSERT_THAT(lost, SizeIs(1));
   EXPECT_NEAR(lost[0]["time"], 1.0, 0.15);
   EXPECT_THAT(faceveil(encrypt("wide.mp4 --detector haar --min-face 16")).out,
               HasSubstr("1 track lost in mid-picture"));
-}
-
-TEST_F(Detection, EvaluateCountsEachPixelOnceAndNeedsNineTenthsOfAFace) {
-  make_clip(2, "in.mp4");
-  write_file(path("boxes.csv"), "frame,x,y,w,h\n0,0,0,10,10\n0,8,0,10,10\n1,80,50,16,14\n");
-  ASSERT_THAT(encrypt_boxes("in.mp4 -o out.mp4"), Succeeds());
-  write_file(path("faces.csv"), "frame,x,y,w,h\n0,0,0,20,10\n0,0,0,21,10\n1,86,54,50,50\n");
-  const Json result = json("evaluate out.mp4 --boxes faces.csv");
-  EXPECT_EQ(result["covered"], 2);
-  EXPECT_EQ(result["missed"][0]["w"], 21);
-  EXPECT_EQ(result["labelled_area"], 210 + 100);
-  EXPECT_EQ(result["concealed_area"], 180 + 16 * 14);
-  EXPECT_EQ(result["picture_area"], 2 * 96 * 64);
-  EXPECT_THAT(faceveil("evaluate out.mp4 --boxes faces.csv").out,
-              HasSubstr("2 of 3 faces (66.6%)"));
-
-  write_file(path("faces.csv"), "frame,x,y,w,h\n2,0,0,20,10\n");
-  EXPECT_THAT(faceveil("evaluate out.mp4 --boxes faces.csv"), ExitsWith(1, "there is no frame 2"));
-  write_file(path("faces.csv"), "frame,x,y,w,h\n0,96,0,20,10\n");
-  EXPECT_THAT(faceveil("evaluate out.mp4 --boxes faces.csv"), ExitsWith(1, "lies outside"));
 }
 
 }  // namespace

@@ -56,7 +56,7 @@ TEST_F(Tracks, AnAbsentTrackIsNamed) {
   EXPECT_EQ(files(), before);
   const Outcome outcome = faceveil("decrypt veiled.mp4 -i k.key -o back.mp4 --track 9 --track 3");
   EXPECT_THAT(outcome, ExitsWith(0, "no track 9"));
-  EXPECT_THAT(outcome.out, testing::HasSubstr("5 faces in 5 of 10 frames"));
+  EXPECT_THAT(outcome.out, testing::HasSubstr("1 track (5 masks) in 5 of 10 frames"));
 }
 
 TEST_F(Tracks, TheSheetShowsEachTracksOwnFace) {

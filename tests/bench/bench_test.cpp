@@ -156,10 +156,12 @@ TEST_F(Bench, DetectionIsTimedBesideOpenCv) {
   const Outcome outcome = bench("detect --threads 1 --json");
   ASSERT_EQ(outcome.status, 0) << outcome;
   const json rows = json::parse(outcome.out);
-  ASSERT_EQ(rows.size(), 2);
+  ASSERT_EQ(rows.size(), 4);
   EXPECT_EQ(rows[0].at("case"), "detect/haar");
   EXPECT_EQ(rows[0].at("peer"), "OpenCV");
-  EXPECT_EQ(rows[1].at("case"), "detect/opencv");
+  EXPECT_EQ(rows[1].at("case"), "detect/yunet");
+  EXPECT_EQ(rows[2].at("case"), "detect/yunet-1080p");
+  EXPECT_EQ(rows[3].at("case"), "detect/opencv");
 }
 
 TEST_F(Bench, AStreamIsCheckedAndTimed) {

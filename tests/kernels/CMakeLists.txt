@@ -22,7 +22,7 @@ faceveil_test(backends_test
 
 if(FACEVEIL_HAS_CUDA)
   set(libraries backend_tests idface_backend_tests search_backend_tests
-                template_backend_tests GTest::gmock_main)
+                template_backend_tests yunet_backend_tests GTest::gmock_main)
   set(FACEVEIL_GPU_TEST_LIBRARIES ${libraries} PARENT_SCOPE)
   add_executable(gpu_test)
   target_link_libraries(gpu_test PRIVATE ${libraries})

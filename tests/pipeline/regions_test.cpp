@@ -29,8 +29,8 @@ TEST(Regions, ReadsTheSameTableHoweverItWasSaved) {
            "frame,x,y,w,h\n0.0,12.0,-3.0,40.00,50.\nframe,x,y,w,h\n007,1.2E+03,8,9,10\n",
        }) {
     EXPECT_THAT(parse_regions(text, "a.csv").regions,
-                ElementsAre(FieldsAre(0, 12, -3, 40, 50, 0, testing::_),
-                            FieldsAre(7, 1200, 8, 9, 10, 0, testing::_)))
+                ElementsAre(FieldsAre(0, 12, -3, 40, 50, 0, testing::_, MaskShape::Rectangle),
+                            FieldsAre(7, 1200, 8, 9, 10, 0, testing::_, MaskShape::Rectangle)))
         << text;
   }
 }

@@ -27,7 +27,7 @@ TEST(Scene, WhatAViewShowsMapsBackToItsPlaceInTheUprightPicture) {
     for (const AVRational aspect : {AVRational{0, 1}, {2, 1}, {3, 4}}) {
       const Scene scene(spotted(orientation, aspect), converter);
       for (const auto& [zoom, angle] : {std::pair(1.0F, 0.0F), {0.3F, 25.0F}, {1.5F, -90.0F}}) {
-        const View view = View::of(scene.bounds(), zoom, angle);
+        const View view = View::of(scene.bounds(), zoom, {angle});
         const cv::Moments spot = cv::moments(scene.grey(view, Scene::Beyond::Blank) > 160, true);
         const cv::Point2f middle(spot.m10 / spot.m00 + 0.5, spot.m01 / spot.m00 + 0.5);
         const Rect found = scene.to_picture(box_around(view.to_scene(middle), {0.1F, 0.1F}));

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <opencv2/imgproc.hpp>
 #include <set>
 
 namespace faceveil {
@@ -25,6 +26,8 @@ struct Actor {
   Frames present = between(0, 9999);
   Frames detectable = between(0, 9999);
   float confidence = 1;
+  std::function<int(int)> looks = [](int) { return 0; };  // another number is another pattern
+  float facing = 0;
 };
 
 struct Film {
@@ -34,6 +37,9 @@ struct Film {
   std::function<int(int)> backdrop = [](int) { return 90; };
   std::function<cv::Size(int)> size = [](int) { return cv::Size(320, 200); };
   std::vector<Zone> keep;
+  bool hands = false;                                        // the detector mistakes them for faces
+  std::function<int(int)> scenery = nullptr;                 // which pattern the backdrop has
+  std::function<double(int)> light = [](int) { return 1; };  // a factor on everything
 };
 
 // Of its four parts, only one finds anything.
@@ -41,6 +47,7 @@ class ScriptedSearch : public FaceSearch {
  public:
   ScriptedSearch(const Film& film, int& parts_run) : film_(film), parts_run_(parts_run) {}
 
+  bool mistakes_hands() const override { return film_.hands; }
   Pace pace() const override { return {.parts = 4, .seconds = 0.4}; }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
@@ -61,7 +68,7 @@ class ScriptedSearch : public FaceSearch {
     std::vector<Detection> found;
     for (const Actor& actor : film_.actors) {
       if (actor.present(frame) && actor.detectable(frame) && reached(actor.box(frame))) {
-        found.push_back({actor.box(frame), actor.confidence});
+        found.push_back({actor.box(frame), actor.confidence, {}, actor.facing});
       }
     }
     return found;
@@ -76,8 +83,13 @@ av::Picture draw(const Film& film, int frame) {
       av::make_picture(AV_PIX_FMT_YUV420P, film.size(frame).width, film.size(frame).height);
   for (int plane = 0; plane < 3; ++plane) plane_view(*picture, plane).setTo(film.backdrop(frame));
   cv::Mat luma = plane_view(*picture, 0);
-  cv::RNG pattern;
-  for (const Actor& actor : film.actors) {
+  if (film.scenery) {
+    cv::Mat cells(10, 16, CV_8U);
+    cv::RNG(film.scenery(frame) + 1).fill(cells, cv::RNG::UNIFORM, 20, 160);
+    cv::resize(cells, luma, luma.size(), 0, 0, cv::INTER_NEAREST);
+  }
+  for (std::uint64_t cast = 1; const Actor& actor : film.actors) {
+    cv::RNG pattern(0x9e3779b97f4a7c15 * (cast++ + 10 * actor.looks(frame)));
     const Box box = actor.box(frame);
     const cv::Size2f cell = box.size() / 5.0F;
     for (int index = 0; index < 25; ++index) {
@@ -88,6 +100,7 @@ av::Picture draw(const Film& film, int frame) {
       if (actor.present(frame)) luma(part & cv::Rect({}, luma.size())).setTo(shade);
     }
   }
+  luma *= film.light(frame);
   return picture;
 }
 
@@ -106,6 +119,13 @@ struct Result {
     return 0;
   }
 
+  bool hides(const Box& box, int frame) const {
+    return std::ranges::any_of(faces[frame], [&](const Face& face) {
+      return share_inside(box, Box(face.rect.x, face.rect.y, face.rect.width, face.rect.height)) >
+             0.9;
+    });
+  }
+
   // Over all frames in which the actor is present.
   std::set<std::uint32_t> tracks_over(const Actor& actor) const {
     std::set<std::uint32_t> tracks;
@@ -119,7 +139,7 @@ struct Result {
 Result track(const Film& film) {
   Result result;
   Tracker tracker(std::make_unique<ScriptedSearch>(film, result.parts_run), {.tick = 1 / film.rate},
-                  film.keep);
+                  {.keep = film.keep});
   for (int index = 0; index < film.frames; ++index) {
     tracker.add({.picture = draw(film, index),
                  .index = static_cast<std::uint64_t>(index),
@@ -169,13 +189,77 @@ TEST(Tracker, CoversTheFramesBeforeTheFirstSightingAndAfterTheLastAtAnyRate) {
   }
 }
 
-TEST(Tracker, KeepsTheNumbersOfFacesThatPassEachOther) {
-  const Film film = {.actors = {{.box = walking}, {.box = [](int frame) {
-                                  return walking(60 - frame) + cv::Point2f(0, 30);
-                                }}}};
+bool are_disjoint(const std::set<std::uint32_t>& one, const std::set<std::uint32_t>& other) {
+  return std::ranges::none_of(
+      one, [&](std::uint32_t number) { return number != 0 && other.contains(number); });
+}
+
+TEST(Tracker, GivesNoNumberToBothOfTwoFacesThatPassEachOther) {
+  for (const float apart : {45.0F, 30.0F, 10.0F, 0.0F}) {
+    const Actor front = {
+        .box = [=](int frame) { return walking(60 - frame) + cv::Point2f(0, apart); }};
+    const Actor back = {.box = walking, .present = [&](int frame) {
+                          return share_inside(walking(frame), front.box(frame)) < 0.5F;
+                        }};
+    Actor drawn = back;
+    std::swap(drawn.present, drawn.detectable);
+    const Result result = track({.actors = {drawn, front}});
+    for (int frame = 0; frame < 60; ++frame) {
+      EXPECT_TRUE(result.hides(walking(frame), frame)) << apart << ", frame " << frame;
+    }
+    // Where they overlap, either mask may hold both.
+    const auto numbers = [&](Actor actor) {
+      actor.present = [](int frame) { return std::abs(frame - 30) > 6; };
+      return result.tracks_over(actor);
+    };
+    EXPECT_TRUE(are_disjoint(numbers(back), numbers(front))) << apart;
+    if (apart > 40) {
+      EXPECT_THAT(numbers(back), SizeIs(1));
+    }
+  }
+}
+
+TEST(Tracker, StartsANewTrackWhenAnotherFaceTakesThePlace) {
+  const Film film = {.actors = {{.looks = [](int frame) { return frame / 30; }}}};
   const Result result = track(film);
-  EXPECT_THAT(result.tracks_over(film.actors[0]), ElementsAre(1));
-  EXPECT_THAT(result.tracks_over(film.actors[1]), ElementsAre(2));
+  EXPECT_EQ(result.track_over(film.actors[0], 29), 1U);
+  EXPECT_EQ(result.track_over(film.actors[0], 30), 2U);
+}
+
+TEST(Tracker, SeesACutInDarkFootageButTakesNoFlashForOne) {
+  const Film dark = {.scenery = [](int frame) { return frame / 30; },
+                     .light = [](int) { return 0.15; }};
+  EXPECT_THAT(track(dark).tracks_over(dark.actors[0]), ElementsAre(1, 2));
+  for (const double flash : {1.6, 12.0}) {
+    const Frames in_flash = between(30, 31);
+    const Film film = {.actors = {{.detectable = std::not_fn(in_flash)}},
+                       .scenery = [](int) { return 0; },
+                       .light = [&](int frame) { return in_flash(frame) ? flash : 1; }};
+    EXPECT_THAT(track(film).tracks_over(film.actors[0]), ElementsAre(1)) << flash;
+  }
+}
+
+TEST(Tracker, TellsAHandThatChangesFromADoubtfulFaceThatDoesNot) {
+  Film film = {.actors = {{.box = walking, .present = between(5, 50), .confidence = 0.35F}},
+               .hands = true};
+  EXPECT_THAT(track(film).tracks_over(film.actors[0]), ElementsAre(1));
+  film.actors[0].looks = [](int frame) { return frame; };
+  EXPECT_THAT(track(film).faces, testing::Each(IsEmpty()));
+}
+
+TEST(Tracker, GivesAFaceThatIsAlsoFoundInPartOneTrack) {
+  const Result result = track({.actors = {{.box = [](int) { return Box(95, 78, 26, 22); }}, {}}});
+  EXPECT_THAT(std::span(result.faces).subspan(2), testing::Each(SizeIs(1)));
+  EXPECT_TRUE(result.hides(Actor().box(0), 59));
+}
+
+TEST(Tracker, HidesTheHeadBehindAProfileThatTurnsAwayAndLetsNoMaskSwell) {
+  const Actor profile = {
+      .box = [](int) { return Box(100, 80, 24, 40); }, .detectable = between(0, 29), .facing = -1};
+  const Result result = track({.actors = {profile}});
+  EXPECT_FALSE(result.hides({100, 80, 48, 40}, 20));
+  EXPECT_TRUE(result.hides({100, 80, 48, 40}, 40));
+  EXPECT_LE(result.faces[55].at(0).rect.height, 40 * 1.8 + 2);
 }
 
 TEST(Tracker, DropsWhatNothingConfirms) {
@@ -276,7 +360,7 @@ TEST(Tracker, SpreadsTheSearchAndBoundsWhatItHolds) {
   EXPECT_NEAR(usual.most_held, 30, 1);
   EXPECT_EQ(track({.frames = 150, .rate = 1000}).most_held, Tracker::kMaxHeldFrames);
   const Result large = track({.frames = 12, .size = [](int) { return cv::Size(3840, 2160); }});
-  EXPECT_EQ(large.most_held, 10U);  // a whole trial, though the bytes allow only 8
+  EXPECT_EQ(large.most_held, 10U);  // a whole trial, though the bytes allow only 6
 }
 
 }  // namespace

@@ -130,9 +130,18 @@ void compute(const Instruction& instruction, const Registers& registers, LaneMas
   };
   const auto limited = [=](U32 count) { return clamps ? std::min(count, 32U) : count & 31; };
 
+  const auto on_floats = [&](auto operation) {
+    each([=](U64 a, U64 b, U64 c) {
+      return from_float(operation(as_float(a), as_float(b), as_float(c)));
+    });
+  };
+
   using enum Opcode;
   switch (instruction.opcode) {
+    case Fma:
+      return on_floats([](float a, float b, float c) { return std::fma(a, b, c); });
     case Add:
+      if (is_float) return on_floats([](float a, float b, float) { return a + b; });
       return each([](U64 a, U64 b) { return a + b; });
     case Sub:
       return each([](U64 a, U64 b) { return a - b; });
@@ -162,6 +171,7 @@ void compute(const Instruction& instruction, const Registers& registers, LaneMas
     case Min:
       return each([=](U64 a, U64 b) { return compared(a, b) == kLess ? a : b; });
     case Max:
+      if (is_float) return on_floats([](float a, float b, float) { return std::fmax(a, b); });
       return each([=](U64 a, U64 b) { return compared(a, b) == kLess ? b : a; });
     case And:
       return each([](U64 a, U64 b) { return a & b; });

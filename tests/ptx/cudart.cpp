@@ -89,8 +89,8 @@ cudaError_t run_kernel(const void* function, const cudaLaunchConfig_t& config, v
   on_device([&](Device& device) {
     const dim3 grid = config.gridDim, block = config.blockDim;
     if (config.stream == nullptr) throw Fault("a launch on the default stream");
-    if (config.dynamicSmemBytes != 0 || grid.z != 1 || block.z != 1) {
-      throw Fault("dynamic shared memory, or a third dimension");
+    if (config.dynamicSmemBytes != 0 || block.z != 1) {
+      throw Fault("dynamic shared memory, or a block of three dimensions");
     }
     const auto& [object, name] = device.functions.at(function);
     const Kernel& kernel = device.load(*object).module->kernel(name);
@@ -98,7 +98,7 @@ cudaError_t run_kernel(const void* function, const cudaLaunchConfig_t& config, v
         block.x * block.y == 0 || block.x * block.y > kernel.most_threads) {
       status = last_error = cudaErrorInvalidConfiguration;
     } else {
-      launch(kernel, {grid.x, grid.y}, {block.x, block.y}, arguments, device.memory);
+      launch(kernel, {grid.x, grid.y, grid.z}, {block.x, block.y}, arguments, device.memory);
     }
   });
   return status;

@@ -27,7 +27,7 @@ const Names<Opcode> kOpcodes = [] {
       {"st", St}, {"atom", Atom}, {"red", Red}, {"shfl", Shfl}, {"vote", Vote}, {"match", Match},
       {"redux", Redux}, {"activemask", Activemask}, {"bra", Bra}, {"ret", Ret}, {"exit", Ret},
       {"trap", Trap}, {"bar", BlockBarrier}, {"barrier", BlockBarrier}, {"membar", Nop},
-      {"fence", Nop}, {"nanosleep", Nop}, {"prefetch", Nop}, {"griddepcontrol", Nop}};
+      {"fma", Fma}, {"fence", Nop}, {"nanosleep", Nop}, {"prefetch", Nop}, {"griddepcontrol", Nop}};
 }();
 
 const Names<Modifier> kModifiers = [] {
@@ -98,7 +98,7 @@ bool is_supported(const Instruction& instruction) {
   using enum Opcode;
   const auto [kind, bits] = instruction.type;
   if (instruction.source_type.kind == 'f') return false;
-  static const std::set kOnFloats = {Mul, Sqrt, Mov, Cvt, Setp, Ld, St, Selp};
+  static const std::set kOnFloats = {Add, Fma, Max, Mul, Sqrt, Mov, Cvt, Setp, Ld, St, Selp};
   if (kind == 'f' && (bits != 32 || !kOnFloats.contains(instruction.opcode))) return false;
   switch (instruction.opcode) {
     case Shf:

@@ -23,7 +23,7 @@ using Operand = int;
 // clang-format off
 enum class Opcode : std::uint8_t {
   // Each lane by itself.
-  Add, Sub, Mul, Mad, Div, Rem, Min, Max, Neg, Abs, And, Or, Xor, Not, Shl, Shr, Shf, Bfi, Bfe, Bmsk,
+  Add, Sub, Mul, Mad, Fma, Div, Rem, Min, Max, Neg, Abs, And, Or, Xor, Not, Shl, Shr, Shf, Bfi, Bfe, Bmsk,
   Szext, Bfind, Prmt, Lop3, Brev, Clz, Popc, Dp2a, Sqrt, Mov, Cvt, Cvta, Selp, Setp,
   // Memory.
   Ld, St, Atom, Red,

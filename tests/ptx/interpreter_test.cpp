@@ -38,6 +38,7 @@ TEST(Interpreter, ArithmeticHeedsWidthAndSign) {
            {"shr.s32 %r1, 0x80000000, 40", 0xFFFFFFFF},
            {"shr.u32 %r1, -1, 28", 15},
            {"shl.b32 %r1, 1, 32", 0},
+           {"fma.rn.f32 %r1, 0f3F800001, 0f3F7FFFFE, 0fBF800000", 0xA8800000},
            {"div.s32 %r1, -7, 2", 0xFFFFFFFD},
            {"min.u32 %r1, -1, 3", 3},
            {"min.s32 %r1, -1, 3", 0xFFFFFFFF},

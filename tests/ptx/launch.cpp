@@ -86,6 +86,7 @@ class Grid {
     if (name == "%ntid.y") return block_.y;
     if (name == "%ctaid.x") return index.x;
     if (name == "%ctaid.y") return index.y;
+    if (name == "%ctaid.z") return index.z;
     if (name == "%nctaid.x") return grid_.x;
     if (name == "%nctaid.y") return grid_.y;
     if (name == "%laneid") return lane;
@@ -297,8 +298,8 @@ void launch(const Kernel& kernel, Dimensions grid, Dimensions block, void* const
     std::memcpy(parameter.data(), *arguments++, parameter.size());
   }
   Grid running(kernel, grid, block, memory);
-  for (unsigned y = 0; y < grid.y; ++y) {
-    for (unsigned x = 0; x < grid.x; ++x) running.run_block({x, y});
+  for (unsigned row = 0; row < grid.y * grid.z; ++row) {
+    for (unsigned x = 0; x < grid.x; ++x) running.run_block({x, row % grid.y, row / grid.y});
   }
 } catch (const Fault& fault) {
   throw Fault(std::string(fault.what()) + ", in " + kernel.name);

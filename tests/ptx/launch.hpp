@@ -6,7 +6,7 @@
 namespace faceveil::ptx {
 
 struct Dimensions {
-  unsigned x = 1, y = 1;
+  unsigned x = 1, y = 1, z = 1;  // a block has no depth
 };
 
 // `arguments` points to each argument, as cudaLaunchKernel's does. Throws Fault.

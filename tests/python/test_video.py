@@ -74,7 +74,7 @@ def test_failures_leave_no_output_and_a_cut_recording_is_partial(clip, key, tmp_
         (fv.UsageError, "solid", lambda: fv.encrypt_video(clip, out, key.public_key, mask="x")),
         (
             fv.UsageError,
-            "min-face",
+            "min_face",
             lambda: fv.encrypt_video(clip, out, key.public_key, min_face=1),
         ),
         (TypeError, "PublicKey", lambda: fv.encrypt_video(clip, out, key)),

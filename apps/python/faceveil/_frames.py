@@ -73,6 +73,8 @@ def encrypt_frames(
     detector: Literal["auto", "haar", "opencv", "yunet", "none"] = "auto",
     model: str | os.PathLike[str] | None = None,
     min_face: int | None = None,
+    shape: Literal["rectangle", "ellipse"] = "rectangle",
+    margin: float = 0.25,
     keep: Boxes = (),
     mask: Literal["solid", "noise", "blur", "pixelate"] = "solid",
     engine: Engine | None = None,
@@ -86,7 +88,7 @@ def encrypt_frames(
     check_box_format(box_format)
     _check_is_not_one_frame(frames)
     encryptor = _FrameEncryptor(
-        recipients, channels, fps, detector, model, min_face, keep, mask, engine
+        recipients, channels, fps, detector, model, min_face, shape, margin, keep, mask, engine
     )
 
     def results() -> Iterator[tuple[Frame, bytes]]:

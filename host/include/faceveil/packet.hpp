@@ -30,12 +30,17 @@ struct Rect {
 // The stream of a coded face is its plane 0, and it has no other.
 enum class FaceCodec : std::uint8_t { Raw = 0, Ffv1 = 1, Jpeg = 2 };
 
+// What the mask hides of its rectangle; all of the rectangle is sealed. An ellipse touches all four
+// sides, and leaves out only those corners that do not touch the picture's edge.
+enum class MaskShape : std::uint8_t { Rectangle = 0, Ellipse = 1 };
+
 // The clear fields of one sealed face.
 struct RecordInfo {
   std::uint32_t track = 0;
   Rect rect;  // in the coded picture, inside it and not empty
   FaceCodec codec = FaceCodec::Raw;
   std::array<std::uint32_t, kMaxPlanes> plane_bytes{};  // 0 for a plane that the format lacks
+  MaskShape shape = MaskShape::Rectangle;
   bool operator==(const RecordInfo&) const = default;
 };
 

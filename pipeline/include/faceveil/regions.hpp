@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "faceveil/packet.hpp"
+
 namespace faceveil {
 
 // In pixels of the upright picture. It may reach past the picture's edges.
@@ -15,7 +17,8 @@ struct Region {
   std::uint64_t frame = 0;  // in display order, from 0
   std::int32_t x = 0, y = 0, width = 0, height = 0;
   std::uint32_t track = 0;
-  std::size_t line = 0;  // in its file, for messages
+  std::size_t line = 0;                    // in its file, for messages
+  MaskShape shape = MaskShape::Rectangle;  // of a concealed one
   bool operator==(const Region&) const = default;
 };
 
@@ -28,5 +31,12 @@ struct RegionList {
 // line and the cause, rather than pass over a row.
 RegionList parse_regions(std::string_view text, std::string source);
 RegionList load_regions(const std::filesystem::path& path);
+
+// The labelled faces of a folder of photos: the columns file, x, y, w, h and perhaps clear.
+struct LabelledPhoto {
+  std::filesystem::path file;  // within the folder
+  RegionList faces, clear_faces;
+};
+std::vector<LabelledPhoto> load_photo_labels(const std::filesystem::path& path);
 
 }  // namespace faceveil

@@ -39,12 +39,19 @@ std::string_view name(Detector detector);
 using Zone = Rect;
 
 inline constexpr int kDefaultMinFace = 12;
+inline constexpr double kDefaultMargin = 0.25, kMaxMargin = 2;
+
+// "rectangle" or "ellipse".
+std::string_view name(MaskShape shape);
 
 struct DetectionOptions {
   Detector detector = Detector::Auto;
-  std::filesystem::path model;  // a cascade, or a YuNet; empty means the detector's own
-  int min_face = 0;             // in pixels; 0 means kDefaultMinFace
-  std::vector<Zone> keep;       // a face that lies in one is left visible
+  std::filesystem::path model;             // a cascade, or a YuNet; empty means the detector's own
+  int min_face = 0;                        // in pixels; 0 means kDefaultMinFace
+  std::vector<Zone> keep;                  // a face that lies in one is left visible
+  MaskShape shape = MaskShape::Rectangle;  // of the faces that are found
+  double margin = kDefaultMargin;          // added on each side, as a share of the face's size
+  bool operator==(const DetectionOptions&) const = default;
 };
 
 enum class Mask {
@@ -190,8 +197,9 @@ struct PersonReport {
 
 struct VideoSummary {
   Scheme scheme = Scheme::NewHope1024;
-  Extent extent;  // the frames that were processed
-  std::uint64_t faces = 0;
+  Extent extent;             // the frames that were processed
+  std::uint64_t faces = 0;   // rectangles, over all frames
+  std::uint64_t tracks = 0;  // different numbers, 0 aside: about one for each person in each shot
   std::uint64_t frames_with_faces = 0;
   std::uint32_t width = 0, height = 0;  // of the first frame, upright
   std::string pixel_format;             // of the first frame's faces
@@ -203,6 +211,7 @@ struct VideoSummary {
 
   // From encrypt_video only. The detector is the one that ran, so never Auto.
   std::optional<Detector> detector;
+  std::string searched_for;  // in words; empty under Detector::None
   std::optional<FaceCoding> face_coding;
   std::vector<LostTrack> lost_tracks;
   bool live = false;
@@ -243,6 +252,12 @@ void prepare_detector(const DetectionOptions& options, const Observer& observer 
 // Reads what a recording shows without a key, and so authenticates nothing.
 [[nodiscard]] VideoSummary inspect_video(const std::filesystem::path& input,
                                          const std::function<void(const Region&)>& each_face = {});
+
+// The rectangles that encrypt_video would conceal. It writes nothing.
+[[nodiscard]] VideoSummary detect_video(Engine& engine, const std::filesystem::path& input,
+                                        const DetectionOptions& options,
+                                        const std::function<void(const Region&)>& each_face,
+                                        const Observer& observer = {});
 
 // How messages name an input. Of a URL that is only the scheme, the host and the port, since any
 // other part may hold a password.

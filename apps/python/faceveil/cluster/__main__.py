@@ -59,6 +59,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--min-face", type=int, metavar="PIXELS")
     add("--conceal", type=_box, action="append", metavar="X,Y,W,H")
     add("--keep", type=_box, action="append", metavar="X,Y,W,H")
+    add("--shape", choices=["rectangle", "ellipse"])
+    add("--margin", type=float, metavar="SHARE")
     add("--mask", choices=["solid", "noise", "blur", "pixelate"])
     add("--faces", choices=["raw", "lossless", "lossy"])
     add("--lossless", action="store_true")
@@ -117,10 +119,9 @@ class _Report:
 def _to_json(result: FileResult) -> dict[str, Any]:
     values = {field.name: getattr(result, field.name) for field in fields(result)}
     values["lost_tracks"] = [{"track": track, "frame": at} for track, at in result.lost_tracks]
-    return {
-        name: str(value) if isinstance(value, Path | Error) else value
-        for name, value in values.items()
-    }
+    values["warnings"] = [with_flags(warning) for warning in result.warnings]
+    values["error"] = result.error and with_flags(result.error)
+    return {name: str(each) if isinstance(each, Path) else each for name, each in values.items()}
 
 
 def _encrypt(given: argparse.Namespace) -> int:

@@ -21,6 +21,8 @@ class VideoOptions(TypedDict, total=False):
     detector: Literal["auto", "haar", "opencv", "yunet", "none"]
     model: str | Path | None
     min_face: int | None
+    shape: Literal["rectangle", "ellipse"]
+    margin: float
     conceal: Sequence[_Box]
     keep: Sequence[_Box]
     mask: Literal["solid", "noise", "blur", "pixelate"]
