@@ -11,6 +11,7 @@ class EitherOrderSearch : public FaceSearch {
   explicit EitherOrderSearch(std::unique_ptr<FaceSearch> search) : search_(std::move(search)) {}
 
   bool mistakes_hands() const override { return search_->mistakes_hands(); }
+  void start_shot() override { search_->start_shot(); }
   Pace pace() const override { return search_->pace(); }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {

@@ -41,6 +41,8 @@ class FaceSearch {
   // Whether its false alarms are mostly hands, which move, rather than clutter, which does not.
   virtual bool mistakes_hands() const { return false; }
   virtual Pace pace() const = 0;
+  // The next scene may be from another camera.
+  virtual void start_shot() {}
   // Both may report a face more than once.
   virtual std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) = 0;
   virtual std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) = 0;

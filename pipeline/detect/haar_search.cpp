@@ -32,8 +32,8 @@ constexpr Pass kPasses[] = {
 };
 // The full search is coarse and takes any hit. The ROI search that follows is fine, and tells faces
 // from clutter by how many windows fire.
-constexpr double kSweepStep = 1.18, kLookStep = 1.08;
-constexpr float kSweepHitsForProof = 12;
+constexpr double kFullSearchStep = 1.18, kRoiStep = 1.08;
+constexpr float kFullSearchHitsForProof = 12;
 constexpr float kRim = 0.1F;  // as a share of the picture's shorter side
 constexpr std::size_t kMaxCandidates = 64;
 constexpr Tiling kHaarTiling = {.side = 2048, .overlap = 128};
@@ -45,10 +45,10 @@ struct Closeness {
   float face;  // in windows
   float hits_for_proof;
 };
-constexpr Closeness kGlance = {1.5F, 16}, kStare = {2.6F, 30};
-// As multiples of the expected face: a look's side, and the largest face in it.
-constexpr float kLookSide = 2, kLookRange = 1.45F;
-constexpr float kLookTurn = 15;
+constexpr Closeness kKnownFace = {1.5F, 16}, kDoubtfulFace = {2.6F, 30};
+// As multiples of the expected face: an ROI's side, and the largest face in it.
+constexpr float kRoiSide = 2, kRoiRange = 1.45F;
+constexpr float kRoiTurn = 15;
 
 // The cascades pass over windows with a standard deviation under 10, so dim views are stretched.
 void raise_contrast(cv::Mat& grey) {
@@ -186,13 +186,14 @@ class HaarSearch : public FaceSearch {
         window_(detector_.cascades().front().width),
         min_face_(min_face) {}
 
+  void start_shot() override { poses_.try_all(); }
   Pace pace() const override { return {.parts = std::size(kPasses) + 1, .seconds = 0.4}; }
 
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     // A window takes in a little more than the face.
     const float finest = window_ / 1.1F / min_face_;
     const Box bounds = searched_area(scene);
-    Batch batch = {.next_weight = 1 / kSweepHitsForProof};
+    Batch batch = {.next_weight = 1 / kFullSearchHitsForProof};
     std::vector<Detection> hits;
     const auto flush = [&] {
       for (const std::vector<Detection>& of_view : run(batch)) {
@@ -204,7 +205,8 @@ class HaarSearch : public FaceSearch {
     std::vector<std::pair<Pass, Pose>> passes;
     for (const std::size_t part : parts) {
       const bool tries = part == std::size(kPasses);
-      for (const Pose& pose : tries ? poses_.next_round() : poses_.usual()) {
+      if (tries && !scene.is_swapped()) tried_ = poses_.next_round();
+      for (const Pose& pose : tries ? tried_ : poses_.usual()) {
         passes.emplace_back(tries ? Pass{0, kFrontal, 1.3F} : kPasses[part], pose);
       }
     }
@@ -220,7 +222,7 @@ class HaarSearch : public FaceSearch {
         const int largest = level.size() > 1 ? cvRound(window_ / kPyramidStep) : 0;
         for (const View& tile : level) {
           add(batch, scene, tile, rim > 0 ? Scene::Beyond::Smear : Scene::Beyond::Blank, pass.kinds,
-              {.scale_factor = kSweepStep, .max_size = largest});
+              {.scale_factor = kFullSearchStep, .max_size = largest});
           if (batch.pixels > kMaxBatchPixels) flush();
         }
       }
@@ -228,16 +230,16 @@ class HaarSearch : public FaceSearch {
       const float near = 4 * window_ / std::min(bounds.width, bounds.height);
       if (near < zoom / pass.smallest) {
         add(batch, scene, View::of(grown(bounds, 0.25F), near, pose), Scene::Beyond::Smear,
-            pass.kinds, {.scale_factor = kLookStep, .min_size = cvRound(2 * window_)});
+            pass.kinds, {.scale_factor = kRoiStep, .min_size = cvRound(2 * window_)});
       }
     }
     flush();
     std::vector<Detection> faces = pool(hits);
     weigh(scene, poses_, faces);
     faces = distinct(std::move(faces));
-    // Looks are not spent on the least likely. Every face of a crowd has several hits.
+    // ROIs are not spent on the least likely. Every face of a crowd has several hits.
     const auto is_chaff = [&] {
-      return faces.back().confidence * kSweepHitsForProof <
+      return faces.back().confidence * kFullSearchHitsForProof <
              (faces.size() > kMaxCandidates ? 1.5F : 0.3F);
     };
     while (!faces.empty() && is_chaff()) faces.pop_back();
@@ -248,15 +250,15 @@ class HaarSearch : public FaceSearch {
     Batch batch;
     std::vector<std::size_t> ends;
     for (const Hint& hint : hints) {
-      const Closeness closeness = hint.unsure ? kStare : kGlance;
+      const Closeness closeness = hint.unsure ? kDoubtfulFace : kKnownFace;
       const float face = closeness.face * window_;
-      const int pixels = cvRound(kLookSide * face);
-      const haar::Search search = {.scale_factor = kLookStep,
-                                   .min_size = cvRound(face / kLookRange),
-                                   .max_size = cvRound(face * kLookRange)};
+      const int pixels = cvRound(kRoiSide * face);
+      const haar::Search search = {.scale_factor = kRoiStep,
+                                   .min_size = cvRound(face / kRoiRange),
+                                   .max_size = cvRound(face * kRoiRange)};
       View view = View::around(hint.box, pixels, face, hint.pose);
       batch.next_weight = 1 / closeness.hits_for_proof;
-      for (const float turn : {0.0F, -kLookTurn, kLookTurn}) {
+      for (const float turn : {0.0F, -kRoiTurn, kRoiTurn}) {
         view.pose.angle = hint.pose.angle + turn;
         add(batch, scene, view, Scene::Beyond::Smear,
             kFrontal | (turn == 0 || hint.unsure ? kSecondFrontal | kProfiles : 0), search);
@@ -325,6 +327,7 @@ class HaarSearch : public FaceSearch {
   float window_;
   int min_face_;
   PoseSchedule poses_;
+  std::vector<Pose> tried_;
 };
 
 }  // namespace

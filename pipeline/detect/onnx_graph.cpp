@@ -70,6 +70,7 @@ OnnxGraph::OnnxGraph(const std::string& bytes) {
   constexpr int kGraph = 7, kNode = 1, kInitializer = 5, kGraphInput = 11, kTensorName = 8;
   constexpr int kInput = 1, kOutput = 2, kOperation = 4, kAttribute = 5;
   constexpr int kName = 1, kInteger = 3, kString = 4, kTensor = 5, kIntegers = 8;
+  constexpr std::size_t kMostNodes = 10'000;
   const ProtoMessage graph(ProtoMessage(bytes).text(kGraph));
   input = ProtoMessage(graph.text(kGraphInput)).text(kName);
   for (const std::string& one : graph.texts(kInitializer)) {
@@ -77,6 +78,7 @@ OnnxGraph::OnnxGraph(const std::string& bytes) {
     constants[tensor.text(kTensorName)] = tensor_of(tensor);
   }
   for (const std::string& one : graph.texts(kNode)) {
+    if (nodes.size() == kMostNodes) throw Error("its graph is too large");
     const ProtoMessage message(one);
     Node& node = nodes.emplace_back(
         Node{message.text(kOperation), message.text(kOutput), message.texts(kInput)});

@@ -91,6 +91,8 @@ Scene::Scene(const Frame& frame, Converter& converter)
   other.last = frame.last;
   other.picture->format = AV_PIX_FMT_BGR24;
   swapped_ = std::make_unique<Scene>(other, converter);
+  swapped_->is_swapped_ = true;
+  swapped_->wraps_ = wraps_;
   bytes_ += swapped_->bytes() - bytes_of(source);
 }
 

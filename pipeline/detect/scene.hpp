@@ -60,6 +60,7 @@ class Scene {
 
   // The same with red and blue exchanged, if the frame may be that; otherwise null.
   const Scene* swapped() const { return swapped_.get(); }
+  bool is_swapped() const { return is_swapped_; }
 
   cv::Mat grey(const View& view, Beyond beyond) const;
   // U and V.
@@ -83,12 +84,12 @@ class Scene {
 
   av::Picture picture_;
   std::uint64_t index_;
-  bool still_, wraps_ = false;
+  bool still_, wraps_ = false, is_swapped_ = false;
   std::size_t bytes_;
   Orientation orientation_;
   Size upright_;
   Box bounds_;
-  std::unique_ptr<const Scene> swapped_;
+  std::unique_ptr<Scene> swapped_;
   // Y, U and V as coded, and then halved again and again as views need them.
   mutable std::array<std::vector<cv::Mat>, 3> pyramids_;
   mutable std::array<cv::Mat, 3> transposed_;

@@ -24,7 +24,9 @@ constexpr float kRoiFace = 48, kStillRoiFace = 40, kLargestTrialFace = 64;
 constexpr float kTolerableLean = 25, kTrialTurn = 35, kStillTurn = 40;
 
 // The least scores that are considered at all.
-constexpr float kCandidateScore = 0.22F, kRoiScore = 0.3F, kSecondOpinionScore = 0.55F;
+constexpr float kNearMissScore = 0.2F, kCandidateScore = 0.22F, kRoiScore = 0.3F,
+                kSecondOpinionScore = 0.55F;
+constexpr float kClearScore = 0.82F;  // in any pose and at any size
 constexpr std::size_t kMostSecondOpinions = 200;
 
 // Down to where a close-up is a face of a usual size.
@@ -46,7 +48,7 @@ void add_pyramid(std::vector<View>& views, const Scene& scene, float zoom, Pose 
 // large false one costs much, so each doubling from 80 pixels asks for more.
 float still_confidence(float score, float height, bool is_usual) {
   const float doublings = std::clamp(std::log2(height / 80), 0.0F, 2.0F);
-  const float spare = score - (is_usual ? 0.25F : 0.65F) - 0.15F * doublings;
+  const float spare = score - std::min((is_usual ? 0.25F : 0.65F) + 0.15F * doublings, kClearScore);
   return kStillConfidence + spare * (spare > 0 ? 3 * spare + 0.1F : 1);
 }
 
@@ -54,7 +56,7 @@ float still_confidence(float score, float height, bool is_usual) {
 // there a doubtful score can keep a track, but not start one.
 float video_confidence(float score, bool is_usual) {
   const float usual = std::pow(std::max(score - 0.2F, 0.0F) / 0.6F, 1.5F);
-  return is_usual || score >= 0.82F ? usual : usual / 4;
+  return is_usual || score >= kClearScore ? usual : usual / 4;
 }
 
 class YuNetSearch : public FaceSearch {
@@ -68,22 +70,12 @@ class YuNetSearch : public FaceSearch {
   bool mistakes_hands() const override { return true; }
   Pace pace() const override { return {.parts = 2, .seconds = 0.2}; }
 
+  void start_shot() override { poses_.try_all(); }
+
   std::vector<Detection> detect_full(const Scene& scene, std::span<const int> parts) override {
     if (scene.is_still()) return detect_still(scene);
-    std::vector<View> views;
-    for (const int part : parts) {
-      if (part == 0) {
-        // The net misses other faces in a mirror.
-        mirrored_ = !mirrored_;
-        for (const Pose& pose : poses_.usual()) add_pyramid(views, scene, zoom_, pose, mirrored_);
-        continue;
-      }
-      const bool thorough = poses_.is_in_doubt() || ++rounds_ % 4 == 0;
-      for (const Pose& pose : poses_.next_round()) {
-        add_pyramid(views, scene, zoom_ * (thorough ? 1 : kLevelStep), pose);
-      }
-    }
-    return run(scene, views, kCandidateScore);
+    if (!scene.is_swapped()) due_ = views_due(scene, parts);
+    return judged(scene, run(scene, due_, kCandidateScore));
   }
 
   std::vector<Detection> detect_roi(const Scene& scene, std::span<const Hint> hints) override {
@@ -99,18 +91,51 @@ class YuNetSearch : public FaceSearch {
         add_pyramid(views, scene, zoom_, pose, scene.index() % 2 == 1);
       }
     }
-    std::vector<Detection> found = distinct(run(scene, views, kRoiScore));
+    std::vector<Detection> found = distinct(judged(scene, run(scene, views, kRoiScore)));
     poses_.note(found);
     return found;
   }
 
  private:
+  // What the net said of a face, before that is weighed.
+  struct Sighting {
+    Detection face;  // with the score as its confidence
+    View view;
+    float height;  // in the view
+  };
+
+  std::vector<View> views_due(const Scene& scene, std::span<const int> parts) {
+    std::vector<View> views;
+    for (const int part : parts) {
+      if (part == 0) {
+        // The net misses other faces in a mirror.
+        mirrored_ = !mirrored_;
+        for (const Pose& pose : poses_.usual()) add_pyramid(views, scene, zoom_, pose, mirrored_);
+        continue;
+      }
+      const bool thorough = poses_.is_in_doubt() || ++rounds_ % 4 == 0;
+      for (const Pose& pose : poses_.next_round()) {
+        add_pyramid(views, scene, zoom_ * (thorough ? 1 : kLevelStep), pose);
+      }
+    }
+    return views;
+  }
+
   // Test-time augmentation: every pose, a mirror, and a second opinion on each near miss.
-  std::vector<Detection> detect_still(const Scene& scene) const {
+  std::vector<Detection> detect_still(const Scene& scene) {
     std::vector<View> views;
     for (const Pose& pose : kPoses) add_pyramid(views, scene, zoom_, pose);
-    add_pyramid(views, scene, zoom_, {}, true);
-    std::vector<Detection> found = run(scene, views, kCandidateScore - 0.02F);
+    std::vector<Sighting> seen = run(scene, views, kNearMissScore);
+    std::vector<Detection> found;
+    for (const Sighting& one : seen) {
+      if (one.face.confidence >= kClearScore) found.push_back(one.face);
+    }
+    poses_.adopt_commonest(distinct(found));
+    views.clear();
+    for (const Pose& pose : poses_.usual()) add_pyramid(views, scene, zoom_, pose, true);
+    std::ranges::copy(run(scene, views, kNearMissScore), std::back_inserter(seen));
+    found = judged(scene, seen);
+
     const auto falls_short = [](const Detection& face) {
       return face.confidence < kStillConfidence;
     };
@@ -123,7 +148,8 @@ class YuNetSearch : public FaceSearch {
             turn == 0;
       }
     }
-    std::ranges::copy(run(scene, views, kSecondOpinionScore), std::back_inserter(found));
+    std::ranges::copy(judged(scene, run(scene, views, kSecondOpinionScore)),
+                      std::back_inserter(found));
     std::erase_if(found, falls_short);
     return found;
   }
@@ -151,37 +177,39 @@ class YuNetSearch : public FaceSearch {
     }
   }
 
-  float confidence(const Scene& scene, const host::yunet::Face& face, const View& view,
-                   Pose pose) const {
-    const bool is_usual = poses_.lean(pose) <= 60 && poses_.lean(view.pose) <= 60 &&
-                          std::ranges::any_of(poses_.usual(), [&](Pose known) {
-                            return known.stretch == pose.stretch;
-                          });
-    // The net bears much stretching, so a stretched view must do better to be believed.
-    const float score = face.score - (pose.stretch == 1 ? 0 : 0.04F);
-    if (scene.is_still()) return still_confidence(score, face.height / view.zoom, is_usual);
-    const bool finer_level_sees_it = view.zoom < zoom_ / 2 && face.height < 28;
-    return video_confidence(score - (finer_level_sees_it ? 0.1F : 0), is_usual);
+  std::vector<Detection> judged(const Scene& scene, std::span<const Sighting> seen) const {
+    std::vector<Detection> found;
+    found.reserve(seen.size());
+    for (const auto& [face, view, height] : seen) {
+      const bool is_usual = poses_.is_usual(face.pose) && poses_.is_usual(view.pose);
+      // The net bears much stretching, so a stretched view must do better to be believed.
+      const float score = face.confidence - (face.pose.stretch == 1 ? 0 : 0.04F);
+      const bool finer_level_sees_it = view.zoom < zoom_ / 2 && height < 28;
+      found.emplace_back(face).confidence =
+          scene.is_still() ? still_confidence(score, height / view.zoom, is_usual)
+                           : video_confidence(score - (finer_level_sees_it ? 0.1F : 0), is_usual);
+    }
+    return found;
   }
 
-  std::vector<Detection> run(const Scene& scene, std::span<const View> views, float min_score) const
+  std::vector<Sighting> run(const Scene& scene, std::span<const View> views, float min_score) const
       try {
     std::vector<host::yunet::View> inputs;
     inputs.reserve(views.size());
     for (const View& view : views) inputs.push_back(scene.for_network(view));
-    std::vector<Detection> found;
+    std::vector<Sighting> seen;
     for (auto view = views.begin(); const auto& faces : net_.find(inputs, min_score)) {
+      const float hand = view->mirrored ? -1 : 1;
       for (const host::yunet::Face& face : faces) {
-        const float lean = view->mirrored ? -angle_of(face) : angle_of(face);
-        const Pose pose = {std::remainder(view->pose.angle + lean, 360.0F), view->pose.stretch};
-        const float facing =
-            facing_of(face) * (view->mirrored ? -1 : 1) * std::cos(pose.angle * CV_PI / 180);
-        found.push_back(
-            {view->to_scene(box_of(face)), confidence(scene, face, *view, pose), pose, facing});
+        const Pose pose = {std::remainder(view->pose.angle + hand * angle_of(face), 360.0F),
+                           view->pose.stretch};
+        const float facing = hand * facing_of(face) * std::cos(pose.angle * CV_PI / 180);
+        seen.push_back(
+            {{view->to_scene(box_of(face)), face.score, pose, facing}, *view, face.height});
       }
       ++view;
     }
-    return found;
+    return seen;
   } catch (const host::yunet::DamagedWeights& cause) {
     throw Error(name_ + " is not a YuNet model: " + cause.what());
   }
@@ -190,6 +218,7 @@ class YuNetSearch : public FaceSearch {
   host::yunet::Detector net_;
   float zoom_;
   PoseSchedule poses_;
+  std::vector<View> due_;
   int rounds_ = 0;
   bool mirrored_ = true;
 };

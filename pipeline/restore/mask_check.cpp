@@ -82,7 +82,7 @@ double noise_error(const cv::Mat& shown) {
 cv::Rect middle_of(cv::Size mask, MaskShape shape, int smear) {
   const double corner = shape == MaskShape::Ellipse ? 0.15 : 0;
   const cv::Point rim(smear + cvCeil(corner * mask.width), smear + cvCeil(corner * mask.height));
-  return {rim, cv::Point(mask) - rim};
+  return {rim, mask - cv::Size(2 * rim)};
 }
 
 // The shapes of the pixels of HDV, PAL and NTSC, which a scaler may make square.
@@ -152,6 +152,7 @@ void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visib
     // What is mostly a neighbour's would pass for a blur, whatever it shows.
     const cv::Mat shared = shared_part(record, info, smear_);
     const cv::Rect middle = middle_of(shared.size(), record.shape, smear_);
+    if (std::min(middle.width, middle.height) < 4) continue;
     if (3 * cv::countNonZero(shared(middle)) > 2 * middle.area()) continue;
     const cv::Rect_<std::uint32_t> area(rimmed);
     patches_.push_back({rect, as_cv(rect) - rimmed.tl(),

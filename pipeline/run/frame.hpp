@@ -26,7 +26,7 @@ struct Frame {
   bool follows_gap = false;             // in a live input, so it may not resemble the frame before
   bool last = false;
   bool may_be_bgr = false;    // though the picture is marked as RGB
-  bool is_spherical = false;  // by its tag, which says that it goes all the way round
+  bool is_spherical = false;  // it is known to go all the way round
   std::vector<Face> faces;
 
   Size upright_size() const { return orientation.upright(size_of(*picture)); }

@@ -49,6 +49,7 @@ Change ChangeMeter::next(const Scene& scene, double time) {
   const View view = View::of(scene.bounds(), kThumbnailSide / side(scene.bounds()));
   const cv::Mat now = scene.grey(view, Scene::Beyond::Smear);
   const bool resized = std::exchange(bounds_, scene.bounds()) != scene.bounds();
+  may_be_jolt_ = false;
   const auto white = [](const cv::Mat& grey) { return share_of(grey > 215); };
   if (!resized && white(now) > std::max(0.5, white(thumbnail_) + 0.3) &&
       time - time_ <= kLongestFlashSeconds) {
@@ -79,8 +80,9 @@ Change ChangeMeter::next(const Scene& scene, double time) {
   // What has just appeared is not yet motion: it may be gone, or another, in the next frame.
   stirring_ -= 1;
   if (is_cut) {
-    const bool relit =
-        std::abs(means[0][0] - means[1][0]) > levels / 2 && structural_likeness(before, now) > 0.7;
+    const double likeness = structural_likeness(before, now);
+    const bool relit = std::abs(means[0][0] - means[1][0]) > levels / 2 && likeness > 0.7;
+    may_be_jolt_ = likeness > 0.35;
     return relit ? Change::Flash : Change::Cut;
   }
   if (is_sudden) return Change::Sudden;

@@ -19,6 +19,8 @@ class ChangeMeter {
  public:
   // `time` is in seconds.
   Change next(const Scene& scene, double time);
+  // Whether the last cut kept much of the scenery, and so may have been only a jolt.
+  bool may_be_jolt() const { return may_be_jolt_; }
 
  private:
   // Follows a share of the picture, and tells when it leaps.
@@ -34,6 +36,7 @@ class ChangeMeter {
   cv::Mat thumbnail_;  // of the last scene that was not washed out
   double time_ = 0;    // of that scene
   cv::Mat stirring_;   // for each of its pixels, how many more frames it counts as in motion
+  bool may_be_jolt_ = false;
   Level changed_, fresh_;
 };
 

@@ -35,16 +35,16 @@ bool is_kept(const Scene& scene, std::span<const Rect> zones, const Box& box) {
 bool may_mix(const Box& unseen, const Box& seen) { return share_inside(unseen, seen) > 0.25F; }
 
 // A track yields to one that hides its place if it was missed, or was seen as part of that face.
-bool yields(const Track& track, const Track& other) {
+bool yields(const Track& track, const Track& other, float margin) {
   if (&other == &track || other.number == 0 || other.misses > track.misses ||
       (track.is_proven() && !other.is_proven())) {
     return false;
   }
-  const float hidden = share_inside(track.box(), grown(other.box(), kMargin));
+  const float hidden = share_inside(track.box(), grown(other.box(), margin));
   if (track.misses > 0) return hidden > (track.confidence >= 1 ? 0.9F : 0.7F);
   const float share = track.box().area() / other.box().area();
-  return share <= 1 && share > 0.25F && share_inside(track.box(), other.box()) > 0.6F &&
-         hidden > 0.9F;
+  return track.confidence < 1 && share <= 1 && share > 0.25F &&
+         share_inside(track.box(), other.box()) > 0.6F && hidden > 0.9F;
 }
 
 }  // namespace
@@ -56,15 +56,19 @@ Tracker::Tracker(std::unique_ptr<FaceSearch> search, TrackingSettings settings,
       keep_(options.keep),
       shape_(options.shape),
       margin_(static_cast<float>(options.margin)),
+      sure_margin_(std::min(margin_, kMargin) * (shape_ == MaskShape::Ellipse ? 0.4F : 1)),
       next_number_(settings_.first_number) {}
 
 void Tracker::add(Frame frame, const Emit& emit) {
   const bool last = frame.last;
   const double time = frame.time * settings_.tick;
+  // Lossy coding can hide a seam in single frames.
+  frame.is_spherical |= !held_.empty() && held_.back().scene.wraps() &&
+                        held_.back().frame.upright_size() == frame.upright_size();
   Scene scene(frame, converter_);
   Change change = meter_.next(scene, time);
   if (frame.follows_gap) change = Change::Cut;
-  held_.push_back({std::move(frame), std::move(scene), time, change});
+  held_.push_back({std::move(frame), std::move(scene), time, change, meter_.may_be_jolt()});
   if (held_.size() > 1) process(held_.size() - 2, change);
   if (last) process(held_.size() - 1, std::nullopt);
 
@@ -88,6 +92,13 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
   const bool starts_shot = moment.change == Change::Cut, ends_shot = !next || next == Change::Cut;
   const bool in_flash =
       moment.change == Change::Flash || (at > 0 && held_[at - 1].change == Change::Flash);
+  if (starts_shot) {
+    search_->start_shot();
+    // What was taken for a flash was the start of this shot.
+    for (std::size_t flash = at; flash > 0 && held_[--flash].change == Change::Flash;) {
+      for (Mark& mark : held_[flash].marks) mark.doubtful = true;
+    }
+  }
   for (Track& track : tracks_) {
     if (starts_shot) {
       track.follower.rescale(held_[at - 1].scene.bounds(), moment.scene.bounds());
@@ -96,7 +107,7 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
     track.step(moment.scene, in_flash);
   }
   // What is seen in a shot's last frame cannot be left to a later search.
-  const bool thoroughly = moment.change != Change::Gradual || ends_shot;
+  const bool thoroughly = moment.change != Change::Gradual || ends_shot || next == Change::Flash;
   std::vector<Detection> found = detect(moment, thoroughly);
   // A face that has just slipped away may be anywhere.
   const auto slipped = [&](const Track& track) {
@@ -107,8 +118,8 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
   if (!thoroughly && std::ranges::any_of(tracks_, slipped)) found = detect(moment, true);
   if (starts_shot) {
     // What looks the same after a cut stays concealed, but may be another person.
-    std::erase_if(tracks_, [](const Track& track) {
-      return !track.is_proven() || track.follower.fit() < kSameAfterCut;
+    std::erase_if(tracks_, [&](const Track& track) {
+      return !track.is_proven() || (track.follower.fit() < kSameAfterCut && !moment.may_be_jolt);
     });
     for (Track& track : tracks_) {
       if (track.number != 0) track.number = next_number_++;
@@ -266,16 +277,11 @@ void Tracker::mend_gap(std::size_t at, const Track& track, const Box& found, boo
 void Tracker::merge_twins() {
   for (std::size_t index = tracks_.size(); index-- > 0;) {
     const Track& twin = tracks_[index];
-    const auto cover =
-        std::ranges::find_if(tracks_, [&](const Track& other) { return yields(twin, other); });
+    const auto cover = std::ranges::find_if(
+        tracks_, [&](const Track& other) { return yields(twin, other, sure_margin_); });
     if (cover == tracks_.end()) continue;
-    if (twin.misses == 0) {
-      if (twin.number != 0 && twin.born < cover->born) {
-        cover->number = twin.number;
-        cover->born = twin.born;
-      }
-    } else if (twin.is_proven() && twin.confidence >= 1 && twin.misses <= kTrialFrames &&
-               cover->born < twin.last_seen && overlap(twin.box(), cover->box()) > 0.3F) {
+    if (twin.is_proven() && twin.confidence >= 1 && twin.misses <= kTrialFrames &&
+        cover->born < twin.last_seen && overlap(twin.box(), cover->box()) > 0.3F) {
       cover->number = next_number_++;
     }
     tracks_.erase(tracks_.begin() + static_cast<std::ptrdiff_t>(index));
@@ -299,13 +305,18 @@ void Tracker::trace_back(std::size_t from, const Track& track) {
   past.follower = track.follower.reversed();
   past.misses = 0;
   past.last_seen = track.born;
-  for (std::size_t at = from; at > 0 && held_[at].change != Change::Cut; --at) {
+  for (std::size_t at = from; at > 0; --at) {
+    if (held_[at].change == Change::Cut) {
+      if (!held_[at].may_be_jolt || !past.is_proven()) return;
+      past.number = next_number_++;
+    }
     Moment& moment = held_[at - 1];
     past.step(moment.scene, moment.change == Change::Flash || held_[at].change == Change::Flash);
     const auto is_known = [&](const Box& box) {
       return std::ranges::any_of(moment.marks, [&](const Mark& mark) {
-        return mark.unseen == 0 && (overlap(mark.box, box) > 0.5F ||
-                                    share_inside(box, grown(mark.box, kMargin)) > kHiddenShare);
+        return mark.unseen == 0 &&
+               (overlap(mark.box, box) > 0.5F ||
+                share_inside(box, grown(mark.box, sure_margin_)) > kHiddenShare);
       });
     };
     if (!is_in_view(moment.scene, grown(past.box(), kMargin))) return;
@@ -329,7 +340,7 @@ void Tracker::trace_back(std::size_t from, const Track& track) {
     };
     past.changed = past.changed || (past.misses > 0 && std::ranges::any_of(moment.marks, passes));
     const auto hides = [&](const Mark& mark) {
-      return share_inside(past.box(), grown(mark.box, kMargin)) > kHiddenShare;
+      return share_inside(past.box(), grown(mark.box, sure_margin_)) > kHiddenShare;
     };
     if (std::ranges::any_of(moment.marks, hides)) continue;
     moment.marks.push_back(
@@ -350,19 +361,23 @@ void Tracker::emit_oldest(const Emit& emit) {
   Moment& moment = held_.front();
   const std::vector<Rect> keep = keep_.in(moment.frame);
   std::ranges::sort(moment.marks, {}, &Mark::number);
+  const auto before = std::exchange(aliases_, {});
   for (const Mark& mark : moment.marks) {
     if (is_kept(moment.scene, keep, mark.box)) continue;
+    std::uint32_t number = mark.number;
+    if (mark.doubtful) {
+      number = aliases_[mark.number] = before.contains(number) ? before.at(number) : next_number_++;
+    }
     for (const float turns : {0.0F, -1.0F, 1.0F}) {
       const Rect rect = moment.scene.to_picture(
           masked_area(mark) + cv::Point2f(turns * moment.scene.bounds().width, 0));
-      if (rect.width > 0 && rect.height > 0)
-        moment.frame.faces.push_back({rect, mark.doubtful ? 0 : mark.number, shape_});
+      if (rect.width > 0 && rect.height > 0) moment.frame.faces.push_back({rect, number, shape_});
       if (!moment.scene.wraps()) break;
     }
   }
   for (const Mark& loss : moment.losses) {
     const auto takes_over = [&](const Mark& mark) {
-      return share_inside(loss.box, grown(mark.box, kMargin)) > 0.5F;
+      return share_inside(loss.box, grown(mark.box, sure_margin_)) > 0.5F;
     };
     if (std::ranges::none_of(moment.marks, takes_over) && !is_kept(moment.scene, keep, loss.box)) {
       lost_.push_back(

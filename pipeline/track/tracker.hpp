@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -37,7 +38,7 @@ class Tracker : public FaceFinder {
     std::uint32_t number;
     Box box;
     double unseen;          // seconds from the nearest sighting
-    bool doubtful = false;  // it may show somebody else, and so goes out without its number
+    bool doubtful = false;  // it may show somebody else, and so goes out under another number
   };
 
   struct Moment {
@@ -45,6 +46,7 @@ class Tracker : public FaceFinder {
     Scene scene;
     double time;
     Change change;
+    bool may_be_jolt;  // faces are followed across this cut, under other numbers
     std::vector<Mark> marks;
     std::vector<Mark> losses;  // tracks that ran out here, to be reported unless one takes over
   };
@@ -67,12 +69,14 @@ class Tracker : public FaceFinder {
   FixedZones keep_;
   MaskShape shape_;
   float margin_;
+  float sure_margin_;  // the box that is so much larger than a face lies within its mask
   Converter converter_;
   ChangeMeter meter_;
   std::deque<Moment> held_;  // the newest waits to learn whether it ends a shot
   std::vector<Track> tracks_;
   std::vector<LostTrack> lost_;
   std::uint32_t next_number_;
+  std::map<std::uint32_t, std::uint32_t> aliases_;  // of the doubtful marks that went out last
   double parts_owed_ = 0;
   int next_part_ = 0;
 };

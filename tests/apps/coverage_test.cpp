@@ -108,6 +108,20 @@ TEST_F(Covers, OneManButNotHisHandsAndNoTrackCrossesACut) {
   EXPECT_LE(on_him, 1.4 * 129);
 }
 
+TEST_F(Covers, ALargeFaceInAPhotoOnItsSideAndFromTheCutToSuchAShot) {
+  const std::string photo = "-loop 1 -i " + data_path("photos/s01/1.jpg").string();
+  ffmpeg(photo + " -vf scale=1280:1280,transpose=clock -frames:v 1 in.png");
+  EXPECT_GE(hidden_share(masks_of("in.png")[0], {0, 336, 420, 608, 432}), 0.9);
+
+  ffmpeg(photo +
+         " -vf fps=120,vflip=enable=gte(n\\,140),negate=enable=lt(n\\,140),scale=160:160 -frames:v "
+         "280 -pix_fmt yuv420p -c:v ffv1 in.mkv");
+  auto masks = masks_of("in.mkv");
+  for (int frame = 140; frame < 280; ++frame) {
+    EXPECT_GE(hidden_share(masks[frame], {0, 53, 42, 54, 76}), 0.9) << frame;
+  }
+}
+
 TEST_F(Covers, AFaceInAnyPoseOfTheCameraAndAcrossASeam) {
   // The photo's face lies at 105,84,108,152.
   const std::string photo =

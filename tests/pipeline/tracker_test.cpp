@@ -40,6 +40,7 @@ struct Film {
   bool hands = false;                                        // the detector mistakes them for faces
   std::function<int(int)> scenery = nullptr;                 // which pattern the backdrop has
   std::function<double(int)> light = [](int) { return 1; };  // a factor on everything
+  double margin = kDefaultMargin;
 };
 
 // Of its four parts, only one finds anything.
@@ -139,7 +140,7 @@ struct Result {
 Result track(const Film& film) {
   Result result;
   Tracker tracker(std::make_unique<ScriptedSearch>(film, result.parts_run), {.tick = 1 / film.rate},
-                  {.keep = film.keep});
+                  {.keep = film.keep, .margin = film.margin});
   for (int index = 0; index < film.frames; ++index) {
     tracker.add({.picture = draw(film, index),
                  .index = static_cast<std::uint64_t>(index),
@@ -239,6 +240,30 @@ TEST(Tracker, SeesACutInDarkFootageButTakesNoFlashForOne) {
   }
 }
 
+TEST(Tracker, LetsNoNumberIntoABrightShotThatBeginsLikeAFlash) {
+  const Film film = {.actors = {{.looks = [](int frame) { return frame / 30; }}},
+                     .backdrop = [](int frame) { return frame < 30 ? 90 : 235; }};
+  const Result result = track(film);
+  for (int frame = 0; frame < 60; ++frame) {
+    EXPECT_NE(result.track_over(film.actors[0], frame), 0U) << frame;
+    EXPECT_EQ(result.track_over(film.actors[0], frame) == 1, frame < 30) << frame;
+  }
+}
+
+TEST(Tracker, KeepsAClearSmallFaceBeforeALargeOneApart) {
+  const Result result = track({.actors = {{.box = [](int) { return Box(95, 78, 26, 22); }}, {}}});
+  EXPECT_THAT(result.faces, testing::Each(SizeIs(2)));
+}
+
+TEST(Tracker, LeavesNoFaceToANeighboursMarginThatIsNotThere) {
+  const Actor small = {.box = [](int) { return Box(182, 80, 16, 16); },
+                       .detectable = between(0, 29)};
+  const Result result = track({.frames = 40,
+                               .actors = {{.box = [](int) { return Box(100, 60, 80, 80); }}, small},
+                               .margin = 0});
+  EXPECT_TRUE(result.hides(small.box(0), 39));
+}
+
 TEST(Tracker, TellsAHandThatChangesFromADoubtfulFaceThatDoesNot) {
   Film film = {.actors = {{.box = walking, .present = between(5, 50), .confidence = 0.35F}},
                .hands = true};
@@ -248,7 +273,8 @@ TEST(Tracker, TellsAHandThatChangesFromADoubtfulFaceThatDoesNot) {
 }
 
 TEST(Tracker, GivesAFaceThatIsAlsoFoundInPartOneTrack) {
-  const Result result = track({.actors = {{.box = [](int) { return Box(95, 78, 26, 22); }}, {}}});
+  const Result result =
+      track({.actors = {{.box = [](int) { return Box(95, 78, 26, 22); }, .confidence = 0.7F}, {}}});
   EXPECT_THAT(std::span(result.faces).subspan(2), testing::Each(SizeIs(1)));
   EXPECT_TRUE(result.hides(Actor().box(0), 59));
 }
