@@ -6,6 +6,7 @@
 
 #include "host/detect/haar/detector.hpp"
 #include "pipeline/detect/pose_schedule.hpp"
+#include "pipeline/detect/quantile.hpp"
 #include "pipeline/detect/tiling.hpp"
 
 namespace faceveil {
@@ -87,20 +88,14 @@ struct Lighting {
   bool monochrome;  // or nearly so, or but for a caption or a logo
 };
 
-std::uint8_t quantile(std::vector<std::uint8_t> values, double share) {
-  const auto place = values.begin() + static_cast<std::ptrdiff_t>(share * values.size());
-  std::ranges::nth_element(values, place);
-  return *place;
-}
-
 Lighting lighting_of(const Scene& scene) {
   const View view = View::of(scene.bounds(), 24 / side(scene.bounds()));
   const Chroma chroma = scene.chroma(view);
   const cv::Mat_<std::uint8_t> luma = scene.grey(view, Scene::Beyond::Smear);
-  const std::uint8_t bright = quantile({luma.begin(), luma.end()}, 0.6);
+  const int bright = quantile({luma.begin(), luma.end()}, 0.6);
   Lighting lighting{};
   for (int channel = 0; channel < 2; ++channel) {
-    std::vector<std::uint8_t> values;
+    std::vector<int> values;
     for (int i = 0; std::cmp_less(i, luma.total()); ++i) {
       if (luma(i) >= bright) values.push_back(chroma(i)[channel]);
     }

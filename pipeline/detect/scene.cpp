@@ -5,6 +5,8 @@
 #include <numbers>
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/detect/enhancement.hpp"
+
 namespace faceveil {
 namespace {
 
@@ -76,7 +78,7 @@ Scene::Scene(const Frame& frame, Converter& converter)
   picture_ = shared ? av::Picture(av::allocated(av_frame_clone(&source)))
                     : converter.convert(source, AV_PIX_FMT_YUV420P, size_of(source));
   bytes_ = bytes_of(*picture_) * 4 / 3 + (shared ? 0 : bytes_of(source));
-  for (int plane = 0; plane < 3; ++plane) pyramids_[plane] = {plane_view(*picture_, plane)};
+  for (int plane = 0; plane < 3; ++plane) plain_[plane].pyramid = {plane_view(*picture_, plane)};
 
   float aspect = source.sample_aspect_ratio.num > 0
                      ? std::clamp(av_q2d(source.sample_aspect_ratio), 0.25, 4.0)
@@ -107,7 +109,7 @@ cv::Mat Scene::chroma(const View& view) const {
 // A whole sphere is twice as wide as it is high, and its two edges differ as little as neighbouring
 // columns do. Photos and many cameras have no tag for it.
 bool Scene::has_seam() const {
-  const cv::Mat& luma = pyramids_[0][0];
+  const cv::Mat& luma = plain_[0].pyramid[0];
   if (luma.cols != 2 * luma.rows || luma.cols < 64) return false;
   const auto difference = [&](int a, int b) {
     return cv::norm(luma.col(a), luma.col(b), cv::NORM_L1);
@@ -120,12 +122,18 @@ kernels::yunet::View Scene::for_network(const View& view) const {
   using kernels::yunet::Colours;
   using kernels::yunet::kOne;
   const bool full_range = picture_->color_range == AVCOL_RANGE_JPEG;
+  if (enhanced_[0].pyramid.empty()) {
+    const auto better =
+        enhanced({plain_[0].pyramid[0], plain_[1].pyramid[0], plain_[2].pyramid[0]}, full_range);
+    for (int plane = 0; plane < 3; ++plane) enhanced_[plane].pyramid = {better[plane]};
+  }
+  Planes& planes = enhanced_[0].pyramid[0].data == plain_[0].pyramid[0].data ? plain_ : enhanced_;
   kernels::yunet::View made = {
       {}, full_range ? Colours::FullYuv : Colours::LimitedYuv, view.size.width, view.size.height};
   for (int index = 0; index < 3; ++index) {
     View own = view;
     if (index > 0) own.size /= 2, own.zoom /= 2;
-    const auto [level, origin, across, down] = place(index, own);
+    const auto [level, origin, across, down] = place(planes, index, own);
     // One whose coordinates would overflow shows nothing.
     const double reach =
         cv::norm(origin) + cv::norm(across) * own.size.width + cv::norm(down) * own.size.height;
@@ -143,8 +151,8 @@ kernels::yunet::View Scene::for_network(const View& view) const {
 }
 
 // One warp does the orientation, the aspect ratio, the pose and what halving leaves of the zoom.
-Scene::Placement Scene::place(int plane, const View& view) const {
-  std::vector<cv::Mat>& pyramid = pyramids_[plane];
+Scene::Placement Scene::place(Planes& planes, int plane, const View& view) const {
+  auto& [pyramid, transposed] = planes[plane];
   // An odd side has half a sample of colour to spare.
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(av::pixel_format(*picture_));
   const cv::Size2d extent(std::ldexp(picture_->width, plane == 0 ? 0 : -format.log2_chroma_w),
@@ -174,13 +182,13 @@ Scene::Placement Scene::place(int plane, const View& view) const {
     return {pyramid[level], origin, across, down};
   }
   // All of a still picture is searched on its side twice, and columns are slow to read.
-  if (transposed_[plane].empty()) cv::transpose(pyramid[0], transposed_[plane]);
+  if (transposed.empty()) cv::transpose(pyramid[0], transposed);
   const auto swapped = [](cv::Point2d point) { return cv::Point2d(point.y, point.x); };
-  return {transposed_[plane], swapped(origin), swapped(across), swapped(down)};
+  return {transposed, swapped(origin), swapped(across), swapped(down)};
 }
 
 cv::Mat Scene::sample(int plane, const View& view, Beyond beyond) const {
-  const auto [level, origin, across, down] = place(plane, view);
+  const auto [level, origin, across, down] = place(plain_, plane, view);
   const int border = wraps_                    ? cv::BORDER_WRAP
                      : beyond == Beyond::Smear ? cv::BORDER_REPLICATE
                                                : cv::BORDER_CONSTANT;

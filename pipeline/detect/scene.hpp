@@ -65,7 +65,8 @@ class Scene {
   cv::Mat grey(const View& view, Beyond beyond) const;
   // U and V.
   cv::Mat chroma(const View& view) const;
-  // What YuNet's kernels need to make it. It lasts as long as the scene.
+  // What YuNet's kernels need to make it, enhanced if it is dark or noisy. It lasts as long as the
+  // scene.
   kernels::yunet::View for_network(const View& view) const;
 
   // The pixels of the upright picture that a box touches; there may be none.
@@ -78,7 +79,12 @@ class Scene {
     const cv::Mat& level;
     cv::Point2d origin, across, down;
   };
-  Placement place(int plane, const View& view) const;
+  struct Plane {
+    std::vector<cv::Mat> pyramid;  // as coded, and then halved again and again as views need it
+    cv::Mat transposed;
+  };
+  using Planes = std::array<Plane, 3>;
+  Placement place(Planes& planes, int plane, const View& view) const;
   bool has_seam() const;
   cv::Mat sample(int plane, const View& view, Beyond beyond) const;
 
@@ -90,9 +96,7 @@ class Scene {
   Size upright_;
   Box bounds_;
   std::unique_ptr<Scene> swapped_;
-  // Y, U and V as coded, and then halved again and again as views need them.
-  mutable std::array<std::vector<cv::Mat>, 3> pyramids_;
-  mutable std::array<cv::Mat, 3> transposed_;
+  mutable Planes plain_, enhanced_;  // Y, U and V
 };
 
 }  // namespace faceveil

@@ -50,6 +50,8 @@ Change ChangeMeter::next(const Scene& scene, double time) {
   const cv::Mat now = scene.grey(view, Scene::Beyond::Smear);
   const bool resized = std::exchange(bounds_, scene.bounds()) != scene.bounds();
   may_be_jolt_ = false;
+  if (resized) dissolves_.reset();
+  dissolved_since_ = dissolves_.next(now);
   const auto white = [](const cv::Mat& grey) { return share_of(grey > 215); };
   if (!resized && white(now) > std::max(0.5, white(thumbnail_) + 0.3) &&
       time - time_ <= kLongestFlashSeconds) {

@@ -4,6 +4,7 @@
 #include <opencv2/core.hpp>
 
 #include "pipeline/detect/scene.hpp"
+#include "pipeline/track/dissolve_meter.hpp"
 
 namespace faceveil {
 
@@ -21,6 +22,8 @@ class ChangeMeter {
   Change next(const Scene& scene, double time);
   // Whether the last cut kept much of the scenery, and so may have been only a jolt.
   bool may_be_jolt() const { return may_be_jolt_; }
+  // As DissolveMeter::next gave for the last scene.
+  int dissolved_since() const { return dissolved_since_; }
 
  private:
   // Follows a share of the picture, and tells when it leaps.
@@ -37,6 +40,8 @@ class ChangeMeter {
   double time_ = 0;    // of that scene
   cv::Mat stirring_;   // for each of its pixels, how many more frames it counts as in motion
   bool may_be_jolt_ = false;
+  DissolveMeter dissolves_;
+  int dissolved_since_ = 0;
   Level changed_, fresh_;
 };
 

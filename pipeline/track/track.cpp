@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace faceveil {
 namespace {
@@ -21,7 +22,10 @@ constexpr float kFading = 0.7F, kToConfirm = 1.6F, kToKeep = 0.6F;
 constexpr float kRigidFrom = 0.94F, kRigidWeight = 1, kRigidFading = 0.1F;
 
 // Correlations of a template.
-constexpr float kSteady = 0.85F, kLeap = 0.2F;
+constexpr float kSteady = 0.85F, kLeap = 0.2F, kLeastLeap = 0.06F, kUnsteadyLeap = 3;
+// Frames so far apart may be the photos of a slide show.
+constexpr double kSlideSeconds = 0.5;
+constexpr float kSameSlide = 0.93F, kSameAfterFlash = 0.9F;
 constexpr float kSameAfterChange = 0.8F, kSameAfterGap = 0.55F, kSameInMotion = 0.3F;
 
 // A large true face is seldom doubtful, and a large false one costs much.
@@ -44,9 +48,10 @@ Track::Track(const Scene& scene, double time, const Detection& detection, bool h
       may_be_hand(hand),
       born(time),
       last_seen(time),
-      last_clear(time) {}
+      last_clear(time),
+      last_step(time) {}
 
-void Track::step(const Scene& scene, bool in_flash) {
+void Track::step(const Scene& scene, double time, bool flash) {
   follower.step(scene);
   if (scene.wraps()) {
     const float turns = std::floor(centre(box()).x / scene.bounds().width);
@@ -57,9 +62,19 @@ void Track::step(const Scene& scene, bool in_flash) {
   if (may_be_hand) rigidity = std::clamp((steadiness - kRigidFrom) / (1 - kRigidFrom), 0.0F, 1.0F);
   evidence *= kFading + kRigidFading * rigidity;
   ++age;
+  const bool is_slide = std::abs(time - std::exchange(last_step, time)) >= kSlideSeconds;
+  const bool after_flash = std::exchange(in_flash, flash);
   if (in_flash) return;
-  changed = changed || (steadiness > kSteady && follower.fit() < steadiness - kLeap);
-  steadiness = age == 1 ? follower.fit() : (2 * steadiness + follower.fit()) / 3;
+  // A face that barely moved is held to its looks more closely.
+  const float expected =
+      std::clamp(1 - kUnsteadyLeap * (1 - steadiness) - kLeastLeap, steadiness - kLeap, 1.0F);
+  if (is_slide || after_flash || (steadiness > kSteady && follower.fit() < expected)) {
+    sameness = std::max(
+        {sameness, is_slide ? kSameSlide : std::min(expected, after_flash ? kSameAfterFlash : 1),
+         kSameAfterChange});
+    changed = true;
+  }
+  if (!after_flash) steadiness = age == 1 ? follower.fit() : (2 * steadiness + follower.fit()) / 3;
 }
 
 void Track::sight(const Scene& scene, double time, const Detection& detection) {
@@ -72,12 +87,13 @@ void Track::sight(const Scene& scene, double time, const Detection& detection) {
                    box_around(centre(detection.box), {length(box().width, detection.box.width),
                                                       length(box().height, detection.box.height)}));
   if (confidence >= (kClear + kDoubtful) / 2) follower.learn_colour(scene);
-  as_sighted = follower;
+  if (!in_flash) as_sighted = follower;
   pose = detection.pose;
   if (confidence >= 0.4F) facing = (facing + detection.facing) / 2;
   evidence += weight(detection) * (1 + kRigidWeight * rigidity);
   proof += std::max(confidence - kClear, 0.0F);
   changed = false;
+  sameness = 0;
   misses = 0;
   last_seen = time;
   if (confidence >= kClear) last_clear = time;
@@ -111,8 +127,11 @@ bool Track::is_confirmed(const Scene& scene, bool broken_off) const {
 }
 
 bool Track::doubts(const Scene& scene, const Box& found) const {
+  if (in_flash) return false;
   if (!changed && follower.locked() && !has_leapt() && overlap(box(), found) > 0.4F) return false;
-  const float needed = changed ? kSameAfterChange : misses > 2 ? kSameAfterGap : kSameInMotion;
+  const float needed = changed      ? std::max(sameness, kSameAfterChange)
+                       : misses > 2 ? kSameAfterGap
+                                    : kSameInMotion;
   return as_sighted.likeness(scene, found) < needed;
 }
 

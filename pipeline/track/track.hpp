@@ -13,7 +13,7 @@ struct Track {
   Track(const Scene& scene, double time, const Detection& detection, bool hand);
 
   // To the next scene. In a flash its looks say nothing of who it is.
-  void step(const Scene& scene, bool in_flash);
+  void step(const Scene& scene, double time, bool flash);
   void sight(const Scene& scene, double time, const Detection& detection);
 
   const Box& box() const { return follower.box(); }
@@ -45,11 +45,13 @@ struct Track {
   float proof = 0;       // the sum of what they had beyond a clear one
   float steadiness = 0;  // how well the follower has fitted of late
   float rigidity = 0;    // the same, from 0 for a hand that moves to 1 for a photo
+  float sameness = 0;    // how alike it must look after a change, by how steady it was before
   bool may_be_hand;
+  bool in_flash = false;
   bool changed = false;  // since the last sighting its looks have leapt, or another face has passed
   int age = 0;           // in frames
   int misses = 0;        // frames since the last sighting
-  double born = 0, last_seen = 0, last_clear = 0;
+  double born = 0, last_seen = 0, last_clear = 0, last_step = 0;
 };
 
 }  // namespace faceveil

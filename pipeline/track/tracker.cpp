@@ -68,7 +68,8 @@ void Tracker::add(Frame frame, const Emit& emit) {
   Scene scene(frame, converter_);
   Change change = meter_.next(scene, time);
   if (frame.follows_gap) change = Change::Cut;
-  held_.push_back({std::move(frame), std::move(scene), time, change, meter_.may_be_jolt()});
+  held_.push_back({std::move(frame), std::move(scene), time, change, meter_.may_be_jolt(),
+                   meter_.dissolved_since()});
   if (held_.size() > 1) process(held_.size() - 2, change);
   if (last) process(held_.size() - 1, std::nullopt);
 
@@ -90,8 +91,8 @@ std::size_t Tracker::capacity() const {
 void Tracker::process(std::size_t at, std::optional<Change> next) {
   Moment& moment = held_[at];
   const bool starts_shot = moment.change == Change::Cut, ends_shot = !next || next == Change::Cut;
-  const bool in_flash =
-      moment.change == Change::Flash || (at > 0 && held_[at - 1].change == Change::Flash);
+  if (moment.dissolved_since > 0)
+    renumber_since(at - std::min<std::size_t>(at, moment.dissolved_since), at);
   if (starts_shot) {
     search_->start_shot();
     // What was taken for a flash was the start of this shot.
@@ -104,7 +105,7 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
       track.follower.rescale(held_[at - 1].scene.bounds(), moment.scene.bounds());
       track.as_sighted = track.follower;
     }
-    track.step(moment.scene, in_flash);
+    track.step(moment.scene, moment.time, moment.change == Change::Flash);
   }
   // What is seen in a shot's last frame cannot be left to a later search.
   const bool thoroughly = moment.change != Change::Gradual || ends_shot || next == Change::Flash;
@@ -243,9 +244,8 @@ void Tracker::assign(std::size_t at, const std::vector<Detection>& detections) {
     if (taken[face] || tracks_[track].misses == 0) continue;
     taken[face] = true;
     Track& sighted = tracks_[track];
-    const bool lit_alike = moment.change != Change::Flash && held_[at - 1].change != Change::Flash;
-    const bool is_same = !lit_alike || moment.change == Change::Cut ||
-                         !sighted.doubts(moment.scene, detections[face].box);
+    const bool is_same =
+        moment.change == Change::Cut || !sighted.doubts(moment.scene, detections[face].box);
     mend_gap(at, sighted, detections[face].box, is_same);
     if (!is_same && sighted.number != 0) sighted.number = next_number_++;
     sighted.sight(moment.scene, moment.time, detections[face]);
@@ -268,6 +268,17 @@ void Tracker::mend_gap(std::size_t at, const Track& track, const Box& found, boo
                              mark.box.size() + (found.size() - track.box().size()) * share);
       mark.unseen = std::min(mark.unseen, held_[at].time - held_[at - back].time);
       mark.doubtful = !is_same;
+    }
+  }
+}
+
+void Tracker::renumber_since(std::size_t first, std::size_t at) {
+  for (Track& track : tracks_) {
+    if (track.number == 0) continue;
+    const std::uint32_t old = std::exchange(track.number, next_number_++);
+    for (std::size_t index = first; index < at; ++index) {
+      for (Mark& mark : held_[index].marks)
+        mark.number = mark.number == old ? track.number : mark.number;
     }
   }
 }
@@ -311,7 +322,7 @@ void Tracker::trace_back(std::size_t from, const Track& track) {
       past.number = next_number_++;
     }
     Moment& moment = held_[at - 1];
-    past.step(moment.scene, moment.change == Change::Flash || held_[at].change == Change::Flash);
+    past.step(moment.scene, moment.time, moment.change == Change::Flash);
     const auto is_known = [&](const Box& box) {
       return std::ranges::any_of(moment.marks, [&](const Mark& mark) {
         return mark.unseen == 0 &&

@@ -47,6 +47,7 @@ class Tracker : public FaceFinder {
     double time;
     Change change;
     bool may_be_jolt;  // faces are followed across this cut, under other numbers
+    int dissolved_since;
     std::vector<Mark> marks;
     std::vector<Mark> losses;  // tracks that ran out here, to be reported unless one takes over
   };
@@ -58,6 +59,7 @@ class Tracker : public FaceFinder {
   bool is_echo(const Detection& detection) const;
   void assign(std::size_t at, const std::vector<Detection>& detections);
   void mend_gap(std::size_t at, const Track& track, const Box& found, bool is_same);
+  void renumber_since(std::size_t first, std::size_t at);
   void merge_twins();
   void retire(Moment& moment);
   void trace_back(std::size_t from, const Track& track);

@@ -65,6 +65,17 @@ TEST_F(Covers, TheClipsUnderHaar) { EXPECT_GE(cover_all("--detector haar", 0.85)
 
 TEST_F(Covers, TheClips) { EXPECT_EQ(cover_all("", 1), 1); }
 
+TEST_F(Covers, FacesInTheDarkAndInNoise) {
+  const std::string clip = data_path("clips/trio_walking");
+  for (const std::string filter : {"lutrgb=r=val*.12:g=val*.12:b=val*.12", "noise=c0s=28:c0f=t"}) {
+    ffmpeg("-i " + clip + ".mp4 -vf " + filter + " -pix_fmt yuv420p -c:v ffv1 in.mkv");
+    json(encrypt("in.mkv"));
+    EXPECT_THAT(json("evaluate out.mp4 --boxes " + clip + ".boxes.csv")["missed"],
+                testing::IsEmpty())
+        << filter;
+  }
+}
+
 TEST_F(Covers, TheLabelledPhotosInEitherShape) {
   const std::string photos = data_path("faces/photos");
   const Json plain = json("evaluate " + photos + " --boxes " + photos + ".boxes.csv");

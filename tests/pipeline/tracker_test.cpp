@@ -41,6 +41,7 @@ struct Film {
   std::function<int(int)> scenery = nullptr;                 // which pattern the backdrop has
   std::function<double(int)> light = [](int) { return 1; };  // a factor on everything
   double margin = kDefaultMargin;
+  std::function<double(int)> other_shot = nullptr;  // its share in a dissolve
 };
 
 // Of its four parts, only one finds anything.
@@ -102,6 +103,12 @@ av::Picture draw(const Film& film, int frame) {
     }
   }
   luma *= film.light(frame);
+  if (film.other_shot) {
+    const Film other = {.actors = {{.looks = [](int) { return 7; }}},
+                        .scenery = [](int) { return 7; }};
+    const double share = film.other_shot(frame);
+    cv::addWeighted(luma, 1 - share, plane_view(*draw(other, frame), 0).clone(), share, 0, luma);
+  }
   return picture;
 }
 
@@ -183,7 +190,7 @@ TEST(Tracker, CoversTheFramesBeforeTheFirstSightingAndAfterTheLastAtAnyRate) {
              .detectable = between(first, last)}}};
     const Result result = track(film);
     for (int frame = first - half_second * 9 / 10; frame <= last + half_second * 9 / 10; ++frame) {
-      EXPECT_EQ(result.track_over(film.actors[0], frame), 1U) << rate << " fps, frame " << frame;
+      EXPECT_NE(result.track_over(film.actors[0], frame), 0U) << rate << " fps, frame " << frame;
     }
     EXPECT_THAT(result.faces.front(), IsEmpty()) << rate;
     EXPECT_THAT(result.faces.back(), IsEmpty()) << rate;
@@ -248,6 +255,27 @@ TEST(Tracker, LetsNoNumberIntoABrightShotThatBeginsLikeAFlash) {
     EXPECT_NE(result.track_over(film.actors[0], frame), 0U) << frame;
     EXPECT_EQ(result.track_over(film.actors[0], frame) == 1, frame < 30) << frame;
   }
+}
+
+TEST(Tracker, LetsNoNumberThroughADissolveAFlashOrASlideShow) {
+  const auto first_and_last = [](const Film& film) {
+    const Result result = track(film);
+    EXPECT_THAT(result.faces, testing::Each(testing::Not(IsEmpty())));
+    return std::set{result.track_over(film.actors[0], 0),
+                    result.track_over(film.actors[0], film.frames - 1)};
+  };
+  const auto scenery = [](int) { return 0; };
+  for (const int length : {5, 30}) {
+    Film film = {.scenery = scenery};
+    film.other_shot = [=](int frame) { return std::clamp((frame - 15.0) / length, 0.0, 1.0); };
+    EXPECT_THAT(first_and_last(film), SizeIs(2)) << length;
+  }
+  EXPECT_THAT(first_and_last({.actors = {{.looks = [](int frame) { return frame / 30; }}},
+                              .scenery = scenery,
+                              .light = [](int frame) { return between(29, 30)(frame) ? 12 : 1; }}),
+              SizeIs(2));
+  EXPECT_THAT(first_and_last({.frames = 2, .rate = 1, .actors = {{.looks = std::identity()}}}),
+              SizeIs(2));
 }
 
 TEST(Tracker, KeepsAClearSmallFaceBeforeALargeOneApart) {

@@ -1,0 +1,13 @@
+// The network was trained on photos, and misses faces that a viewer can bring out of the dark or
+// see through the grain.
+#pragma once
+
+#include <array>
+#include <opencv2/core.hpp>
+
+namespace faceveil {
+
+// Y, U and V, brightened and smoothed as far as they need it. Others come back as they are.
+std::array<cv::Mat, 3> enhanced(std::array<cv::Mat, 3> planes, bool full_range);
+
+}  // namespace faceveil
