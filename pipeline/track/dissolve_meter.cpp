@@ -13,7 +13,7 @@ constexpr int kBlock = 8, kFewestBlocks = 2;
 constexpr int kFewestFrames = 3;    // motion blur passes for a blend, but not for long
 constexpr double kLeastChange = 5;  // levels, root mean square
 // As shares of the change's energy.
-constexpr double kMostBend = 0.04, kLeastUnexplained = 0.26;
+constexpr double kMostBend = 0.04, kLeastUnexplained = 0.2;
 
 // In a dissolve a block changes evenly in time. So it does in slow motion and in changing light,
 // but a fit of its gradients, as by Lucas and Kanade, and of its levels explains those.
@@ -31,11 +31,14 @@ bool blends(const Grey& before, const Grey& middle, const Grey& after, cv::Point
   });
   if (energy < kLeastChange * kLeastChange * kBlock * kBlock || bend > kMostBend * energy)
     return false;
-  cv::Matx44d normal = cv::Matx44d::eye();
-  cv::Vec4d moments;
+  using Causes = cv::Vec<double, 6>;
+  auto normal = cv::Matx66d::eye();
+  Causes moments;
   each([&](int y, int x, double change) {
-    const cv::Vec4d causes(middle(y, x + 1) - middle(y, x - 1), middle(y + 1, x) - middle(y - 1, x),
-                           middle(y, x), 16);
+    const double across = middle(y, x + 1) - middle(y, x - 1),
+                 down = middle(y + 1, x) - middle(y - 1, x);
+    const Causes causes(across, down, across * (x - corner.x), down * (y - corner.y), middle(y, x),
+                        16);
     normal += causes * causes.t();
     moments += causes * change;
   });
