@@ -114,7 +114,7 @@ def read_kernels(architecture: str, library: Path) -> dict[tuple[str, str], Kern
             r"Function (\S+):\s+(REG.*)", cuobjdump("-res-usage", architecture, library)
         )
     }
-    kernels = {}
+    kernels: dict[tuple[str, str], Kernel] = {}
     for listing in cuobjdump("-sass", architecture, library).split("Function : ")[1:]:
         symbol = listing.split()[0]
         name = re.match(
@@ -147,7 +147,7 @@ def main() -> None:
     parser.add_argument("libraries", type=Path, nargs="+", help="archives of CUDA objects")
     parser.add_argument("--arch", default="sm_90")
     arguments = parser.parse_args()
-    kernels = {}
+    kernels: dict[tuple[str, str], Kernel] = {}
     for library in arguments.libraries:
         kernels |= read_kernels(arguments.arch, library)
     if not kernels:

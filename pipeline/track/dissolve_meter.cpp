@@ -13,7 +13,7 @@ constexpr int kBlock = 8, kFewestBlocks = 2;
 constexpr int kFewestFrames = 3;    // motion blur passes for a blend, but not for long
 constexpr double kLeastChange = 5;  // levels, root mean square
 // As shares of the change's energy.
-constexpr double kMostBend = 0.04, kLeastUnexplained = 0.2;
+constexpr double kMostBend = 0.04, kLeastUnexplained = 0.14;
 
 // In a dissolve a block changes evenly in time. So it does in slow motion and in changing light,
 // but a fit of its gradients, as by Lucas and Kanade, and of its levels explains those.

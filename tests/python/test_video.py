@@ -7,6 +7,8 @@ import signal
 import subprocess
 import threading
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -290,3 +292,20 @@ def test_a_cancelled_recording_is_kept_and_what_may_show_a_face_is_told(
     assert (tmp_path / "v.mp4").stat().st_size > 1000
     assert "no face was found" in caplog.text
     assert "can let it be recognised" in caplog.text
+
+
+def test_shape_and_margin_reach_the_masks(tmp_path):
+    key = fv.SecretKey.generate("mlkem768")
+    sample = Path(__file__).parents[2] / "samples/astronaut.mp4"
+
+    def weight(name, **options):
+        summary = fv.encrypt_video(
+            sample, tmp_path / name, key.public_key, detector="haar", min_face=60, **options
+        )
+        assert 0 < summary.tracks < summary.faces
+        return summary.bytes
+
+    tight = weight("tight.mp4", margin=0, faces="raw")
+    assert tight < weight("round.mp4", margin=0, faces="raw", shape="ellipse")
+    with pytest.raises(fv.UsageError, match="margin"):
+        weight("wide.mp4", margin=25)

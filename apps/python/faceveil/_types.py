@@ -53,7 +53,7 @@ class VideoSummary:
     detector: str | None
     lost_tracks: list[tuple[int, int]]  # the track, and the frame from which its face may show
     warnings: list[str]
-    tracks: int = 0  # about one for each person in each shot; `faces` counts their masks
+    tracks: int = 0  # one or more for each person in each shot; `faces` counts their masks
 
 
 class Error(Exception):
