@@ -115,7 +115,8 @@ void Scheduler::warn(std::unique_lock<std::mutex>& lock, const std::string& news
 }
 
 bool Scheduler::uses_gpus(double cpu_seconds) {
-  if (state_ == State::Closed && (seconds_until_opening_ -= cpu_seconds) <= 0) open();
+  if (state_ == State::Closed && seconds_until_opening_.fetch_sub(cpu_seconds) <= cpu_seconds)
+    open();
   if (state_ == State::Open) return true;
   require_cpu_allowed();
   return false;

@@ -73,7 +73,7 @@ __device__ __forceinline__ void stem_point(const std::uint32_t* picture, int wid
     }
   }
 #pragma unroll
-  for (int q = 0; q < kQuads; ++q) out[q] = larger(out[q], all(0));
+  for (float4& quad : out) quad = larger(quad, all(0));
 }
 
 // Adds four channels of each of `Points` points, by their rows of weights.

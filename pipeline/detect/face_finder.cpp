@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "faceveil/error.hpp"
@@ -100,7 +101,7 @@ std::string describe_search(Detector detector, const DetectionOptions& options) 
 }
 
 DetectorChoice choose_detector(const DetectionOptions& options, const Observer& observer) {
-  if (!(options.margin >= 0 && options.margin <= kMaxMargin)) {
+  if (std::isnan(options.margin) || options.margin < 0 || options.margin > kMaxMargin) {
     throw UsageError(
         fmt::format("`margin` is a share of the face's size, from 0 to {}", kMaxMargin));
   }

@@ -96,8 +96,8 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
   if (starts_shot) {
     search_->start_shot();
     // What was taken for a flash was the start of this shot.
-    for (std::size_t flash = at; flash > 0 && held_[--flash].change == Change::Flash;) {
-      for (Mark& mark : held_[flash].marks) mark.doubtful = true;
+    for (std::size_t flash = at; flash > 0 && held_[flash - 1].change == Change::Flash; --flash) {
+      for (Mark& mark : held_[flash - 1].marks) mark.doubtful = true;
     }
   }
   for (Track& track : tracks_) {

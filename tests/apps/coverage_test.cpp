@@ -1,5 +1,7 @@
 // What default options hide of labelled faces, and how little else.
 
+#include <fmt/format.h>
+
 #include <map>
 
 #include "tests/apps/detection_workspace.hpp"
@@ -68,7 +70,7 @@ TEST_F(Covers, TheClips) { EXPECT_EQ(cover_all("", 1), 1); }
 TEST_F(Covers, FacesInTheDarkAndInNoise) {
   const std::string clip = data_path("clips/trio_walking");
   for (const std::string filter : {"lutrgb=r=val*.12:g=val*.12:b=val*.12", "noise=c0s=28:c0f=t"}) {
-    ffmpeg("-i " + clip + ".mp4 -vf " + filter + " -pix_fmt yuv420p -c:v ffv1 in.mkv");
+    ffmpeg(fmt::format("-i {}.mp4 -vf {} -pix_fmt yuv420p -c:v ffv1 in.mkv", clip, filter));
     json(encrypt("in.mkv"));
     EXPECT_THAT(json("evaluate out.mp4 --boxes " + clip + ".boxes.csv")["missed"],
                 testing::IsEmpty())
@@ -144,7 +146,8 @@ TEST_F(Covers, AFaceInAnyPoseOfTheCameraAndAcrossASeam) {
       {"pad=480:240:160:40,scroll=hpos=0.5", {{0, 454, 82, 26, 76}, {0, 0, 82, 26, 76}}}};
   for (const auto& [filter, faces] : cases) {
     for (const std::string frames : {"1", "12"}) {
-      ffmpeg(photo + filter + " -frames:v " + frames + " -pix_fmt yuv420p -c:v ffv1 in.mkv");
+      ffmpeg(fmt::format("{}{} -frames:v {} -pix_fmt yuv420p -c:v ffv1 in.mkv", photo, filter,
+                         frames));
       for (const std::string detector : {"yunet", "haar"}) {
         auto masks = masks_of("in.mkv --min-face 20 --detector " + detector);
         for (int frame = 0; frame < std::stoi(frames); ++frame) {

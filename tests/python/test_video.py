@@ -6,7 +6,6 @@ import pickle
 import signal
 import subprocess
 import threading
-
 from pathlib import Path
 
 import numpy as np

@@ -13,6 +13,7 @@ static bool gives_the_references_anchors(Device& device) {
   using kernels::yunet::kOne;
   constexpr int kSide = 40;
   std::vector<std::uint8_t> pixels(std::size_t{kSide} * kSide);
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): the test is the same each time
   std::ranges::generate(pixels, std::mt19937(1));
   const kernels::yunet::Plane plane = {pixels.data(), kSide,    kSide,     kSide,       0, -kOne,
                                        kOne * 3 / 4,  kOne / 4, -kOne / 4, kOne * 3 / 4};

@@ -67,7 +67,8 @@ class IdFaceIndex final : public Index {
         std::map<std::size_t, Claimants> by_block;
         for (std::size_t i = 0, sums = 0; i < count && !unknown; ++i) {
           const auto blocks = view.slots_of(claims[first + i]);
-          if ((sums += blocks.size()) >= batch) count = i + 1;  // which bounds the memory
+          sums += blocks.size();
+          if (sums >= batch) count = i + 1;  // which bounds the memory
           if (blocks.empty()) unknown = first + i;
           for (const auto& [block, slots] : blocks) {
             by_block[block].queries.push_back(some.queries()[i]);
