@@ -11,6 +11,13 @@
 namespace faceveil {
 namespace {
 
+// ThreadSanitizer cannot see how libtbb hands over its tasks, so there they stay with their caller.
+#ifdef __SANITIZE_THREAD__
+constexpr int kMostTbbThreads = 1;
+#else
+constexpr int kMostTbbThreads = std::numeric_limits<int>::max();
+#endif
+
 int thread_count(int wanted) {
   if (wanted < 0) throw UsageError("the number of threads cannot be negative");
   const int all = tbb::info::default_concurrency();
@@ -50,7 +57,8 @@ Engine::Impl::Impl(EngineOptions options)
     : threads(thread_count(options.threads)),
       cpu(host::choose_cpu(options.backend)),
       scheduler(std::move(options), threads),
-      thread_limit_(tbb::global_control::max_allowed_parallelism, threads) {}
+      thread_limit_(tbb::global_control::max_allowed_parallelism,
+                    std::min(threads, kMostTbbThreads)) {}
 
 Engine::Engine(EngineOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
 Engine::~Engine() = default;
