@@ -1,4 +1,5 @@
 // Shows that a build under ThreadSanitizer sees a race in the library's own code.
+#include <atomic>
 #include <thread>
 
 #include "host/gallery/top_k.hpp"
@@ -6,6 +7,12 @@
 int main() {
   faceveil::host::TopK list(1, {});
   list.offer({0, 1});
-  const std::jthread other([&] { list.best(); });
+  // It can miss accesses that are simultaneous. A relaxed flag parts them, but does not order them.
+  std::atomic<bool> done = false;
+  const std::jthread other([&] {
+    list.best();
+    done.store(true, std::memory_order_relaxed);
+  });
+  while (!done.load(std::memory_order_relaxed)) std::this_thread::yield();
   list.best();
 }
