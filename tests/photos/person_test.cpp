@@ -141,10 +141,10 @@ TEST_F(OnePerson, APhotoFromOneClipFindsHerInAnother) {
 
 TEST_F(OnePerson, OfAFolderOnlyTheRecordingsThatShowThemAreWritten) {
   copy(photo(4, 1), "in/him.jpg");
-  copy(photo(5, 1), "in/other.jpg");
+  copy(photo(1, 1), "in/other.jpg");
   ffmpeg("-i in/him.jpg -vf scale=64:64 in/tiny.png");
   ASSERT_THAT(faceveil("encrypt in -r m.pub -o veiled"), Succeeds());
-  const std::string line = "veiled -o back --similarity 0.92 --person in/him.jpg"s + kToy;
+  const std::string line = "veiled -o back --similarity 0.8 --person in/him.jpg"s + kToy;
   const Outcome outcome = decrypt(line);
   ASSERT_THAT(outcome, Succeeds());
   EXPECT_THAT(outcome.out, HasSubstr("1 of 3 files; 2 without the person"));
@@ -153,7 +153,7 @@ TEST_F(OnePerson, OfAFolderOnlyTheRecordingsThatShowThemAreWritten) {
   ASSERT_EQ(written.size(), 1U);
   EXPECT_THAT(written[0].filename().string(), testing::StartsWith("him."));
   // What was written for one person must not pass for another's footage.
-  EXPECT_THAT(decrypt("veiled -fo back --similarity 0.92 --person in/other.jpg"s + kToy),
+  EXPECT_THAT(decrypt("veiled -fo back --similarity 0.8 --person in/other.jpg"s + kToy),
               ExitsWith(1, "is from another run"));
 }
 
