@@ -47,6 +47,9 @@ add_library(faceveil_core STATIC
   keys/mlkem.cpp
   keys/newhope_keys.cpp
   keys/xwing.cpp
+  picture/pyramid.cpp
+  picture/self_test.cpp
+  picture/surface.cpp
   recording/group_batch.cpp
   recording/group_cipher.cpp
   recording/group_device.cpp
@@ -61,7 +64,8 @@ add_library(faceveil_core STATIC
   runtime/buffer.cpp
   runtime/device.cpp
   runtime/engine.cpp
-  runtime/scheduler.cpp)
+  runtime/scheduler.cpp
+  runtime/timeline.cpp)
 add_library(faceveil::core ALIAS faceveil_core)
 target_include_directories(faceveil_core PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -5,6 +5,7 @@
 #include "host/detect/yunet/device_network.hpp"
 #include "host/gallery/hamming/device_key.hpp"
 #include "host/gallery/idface/device_key.hpp"
+#include "host/picture/surface.hpp"
 #include "host/puf/device_search.hpp"
 #include "host/recording/group_device.hpp"
 #include "host/runtime/engine.hpp"
@@ -12,7 +13,7 @@
 namespace faceveil {
 namespace {
 
-std::vector<host::SelfTest> all_self_tests() {
+std::vector<host::SelfTest> all_self_tests(host::Scheduler& scheduler) {
   using namespace kernels;
   return {host::group_self_test(newhope::Set::NewHope1024, newhope::routines),
           host::group_self_test(newhope::Set::NewHope2048, newhope::routines),
@@ -20,6 +21,7 @@ std::vector<host::SelfTest> all_self_tests() {
           host::idface::self_test(),
           host::haar::self_test(),
           host::yunet::self_test(),
+          host::picture::self_test(scheduler),
           host::puf::self_test()};
 }
 
@@ -29,7 +31,8 @@ DeviceReport report_on_gpu(int number) {
     host::Device device(number);
     const host::cuda::Properties& card = device.properties();
     report.hardware = card.name;
-    for (const host::SelfTest& test : all_self_tests()) test.run(device);
+    host::Scheduler pools({.backend = Backend::Reference}, 1);
+    for (const host::SelfTest& test : all_self_tests(pools)) test.run(device);
     report.usable = true;
     report.detail = fmt::format(
         "compute capability {}.{}, {} multiprocessors, {:.1f} GiB; self-test passed", card.major,

@@ -41,7 +41,7 @@ set_source_files_properties(mlwe/simd.cpp PROPERTIES COMPILE_OPTIONS $<$<CONFIG:
 set_source_files_properties(common/secret.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # A workload is a folder. Its name in this list is all that the build needs.
-foreach(workload common haar idface mlwe newhope seed_search yunet)
+foreach(workload common haar idface mlwe newhope picture seed_search yunet)
   file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
        ${workload}/*.cpp ${workload}/*.cu)
   foreach(file IN LISTS files)

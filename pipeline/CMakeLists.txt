@@ -12,6 +12,6 @@ target_include_directories(faceveil_video PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(faceveil_video
                       PUBLIC faceveil::core
-                      PRIVATE fmt::fmt Threads::Threads PkgConfig::FACEVEIL_FFMPEG faceveil_opencv
+                      PRIVATE faceveil_kernels fmt::fmt TBB::tbb Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::FACEVEIL_FFMPEG faceveil_opencv
                               CURL::libcurl OpenSSL::Crypto PkgConfig::FACEVEIL_PROTOBUF
                               PkgConfig::FACEVEIL_UTF8PROC)

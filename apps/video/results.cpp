@@ -112,25 +112,28 @@ void print_analysis(const CommonOptions& common, Scheme scheme, const Analysis& 
 }
 
 void print_devices(const CommonOptions& common, const std::vector<DeviceReport>& devices) {
-  if (common.json) {
-    Json list = Json::array();
-    for (const DeviceReport& report : devices) {
-      list.push_back({{"backend", name(report.backend)},
-                      {"device", report.device ? Json(*report.device) : Json()},
-                      {"hardware", report.hardware},
-                      {"usable", report.usable},
-                      {"detail", report.detail}});
-    }
-    print_json({{"devices", list}});
-    return;
-  }
+  Json list = Json::array();
   for (const DeviceReport& report : devices) {
-    print("{:<11}{:<10}{}{}{}\n",
-          fmt::format("{} {}", name(report.backend),
-                      report.device ? fmt::to_string(*report.device) : ""),
-          report.usable ? "usable" : "unusable", report.hardware,
-          report.hardware.empty() || report.detail.empty() ? "" : ": ", report.detail);
+    list.push_back({{"backend", name(report.backend)},
+                    {"device", report.device ? Json(*report.device) : Json()},
+                    {"hardware", report.hardware},
+                    {"usable", report.usable},
+                    {"detail", report.detail}});
+    if (!common.json) {
+      print("{:<11}{:<10}{}{}{}\n",
+            fmt::format("{} {}", name(report.backend),
+                        report.device ? fmt::to_string(*report.device) : ""),
+            report.usable ? "usable" : "unusable", report.hardware,
+            report.hardware.empty() || report.detail.empty() ? "" : ": ", report.detail);
+    }
+    if (!report.usable || !report.device) continue;
+    for (const auto& [stage, place, reason] : plan_stages(*report.device)) {
+      list.back()["stages"][stage] = {{"on", place}, {"reason", reason}};
+      if (common.json) continue;
+      print("  {:<9}{}\n", stage, reason.empty() ? place : fmt::format("{:<10}{}", place, reason));
+    }
   }
+  if (common.json) print_json({{"devices", list}});
 }
 
 }  // namespace faceveil::cli

@@ -1,5 +1,8 @@
 #include "apps/video/run_results.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 
@@ -51,6 +54,9 @@ Json to_json(const Run& run) {
     result.update(
         {{"damaged_faces", summary.damaged_faces}, {"damaged_frames", summary.damaged_frames}});
   }
+  for (const auto& [stage, place, seconds] : summary.stages) {
+    result["stages"][stage] = {{"on", place}, {"seconds", seconds}};
+  }
   if (summary.person) result["person"] = person_json(*summary.person);
   result.update(
       {{"seconds", run.seconds}, {"frames_per_second", summary.extent.frames / run.seconds}});
@@ -77,6 +83,16 @@ std::string describe_files(const Run& run) {
   }
   if (files.empty()) return run.input;
   return files.front() == "-" ? "the standard output" : files.front().string();
+}
+
+// Without a GPU, the line before says it all.
+void print_stages(const std::vector<StageReport>& stages) {
+  if (std::ranges::all_of(stages, [](const StageReport& one) { return one.place == "cpu"; }))
+    return;
+  std::vector<std::string> parts;
+  parts.reserve(stages.size());
+  for (const StageReport& stage : stages) parts.push_back(stage.name + " on " + stage.place);
+  print("  {}\n", fmt::format("{}", fmt::join(parts, ", ")));
 }
 
 void print_review(const VideoSummary& summary) {
@@ -117,6 +133,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
           summary.extent.frames / run.seconds, name(summary.scheme),
           summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.in_use().backend),
           engine.in_use().hardware, counted(engine.threads(), "thread"));
+    print_stages(summary.stages);
     const bool only_sheet = !run.sheet.empty() && run.output.empty();
     if (run.absence.empty() && !only_sheet) {
       print("  {}: {}\n", describe_files(run), human_bytes(summary.bytes));

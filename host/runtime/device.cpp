@@ -53,6 +53,14 @@ cuda::Event Device::take_event() {
   return event;
 }
 
+void Device::order(cuda::Stream earlier, cuda::Stream later) {
+  cuda::Event event = take_event();
+  cuda::record(event, earlier);
+  cuda::wait_on(later, event);
+  const std::lock_guard lock(events_mutex_);
+  idle_events_.push_back(std::move(event));
+}
+
 Completion::Completion(Device& device, cuda::Stream stream)
     : device_(&device), event_(device.take_event()) {
   cuda::record(event_, stream);
@@ -77,12 +85,22 @@ StreamLease::StreamLease(Device& device, std::size_t room)
     : device_(device),
       lock_(device.slots_mutex_),
       slot_(device.slots_[device.next_slot_++ % Device::kStreams]) {
-  cuda::select(device.number_);
-  const std::size_t gaps = device.slot_bytes_ - device.room();
+  make_room(room, device.slot_bytes_);
+}
+
+StreamLease::StreamLease(Device& device, std::mutex& mutex, Device::StreamSlot& slot,
+                         std::size_t room, std::size_t least)
+    : device_(device), lock_(mutex), slot_(slot) {
+  make_room(room, least);
+}
+
+void StreamLease::make_room(std::size_t room, std::size_t least) {
+  cuda::select(device_.number_);
+  const std::size_t gaps = device_.slot_bytes_ - device_.room();
   if (slot_.memory && room + gaps <= slot_.bytes) return;
-  device.wipe(slot_, slot_.memory.get(), slot_.bytes);  // which waits for the earlier leases
+  device_.wipe(slot_, slot_.memory.get(), slot_.bytes);  // which waits for the earlier leases
   slot_.memory.reset();
-  slot_.bytes = std::max(device.slot_bytes_, Device::aligned(room + room / 8 + gaps));
+  slot_.bytes = std::max(least, Device::aligned(room + room / 8 + gaps));
   slot_.memory = cuda::allocate(slot_.bytes);
 }
 
@@ -104,23 +122,26 @@ std::uint8_t* StreamLease::take_bytes(std::size_t bytes, Contents contents) {
 bool StreamLease::order_after(StreamView where) {
   if (where.device == nullptr) return false;
   if (where.device != &device_) throw std::logic_error("an operand lies on another card");
-  cuda::Event event = device_.take_event();
-  cuda::record(event, where.stream);
-  cuda::wait_on(stream(), event);
-  const std::lock_guard lock(device_.events_mutex_);
-  device_.idle_events_.push_back(std::move(event));
+  device_.order(where.stream, stream());
   return true;
 }
 
 Completion StreamLease::finish() {
+  download_outputs();
+  Completion completion(device_, stream());
+  wipe_secrets();
+  return completion;
+}
+
+void StreamLease::download_outputs() {
   for (const auto& [host, device, bytes] : std::span(downloads_).first(download_count_)) {
     cuda::download(host, device, bytes, stream());
   }
-  Completion completion(device_, stream());
-  if (secrets_begin_ < secrets_end_) {
-    cuda::fill(slot_.memory.get() + secrets_begin_, 0, secrets_end_ - secrets_begin_, stream());
-  }
-  return completion;
+}
+
+void StreamLease::wipe_secrets() {
+  if (secrets_begin_ >= secrets_end_) return;
+  cuda::fill(slot_.memory.get() + secrets_begin_, 0, secrets_end_ - secrets_begin_, stream());
 }
 
 double StreamLease::time(const std::function<void()>& queue) const {

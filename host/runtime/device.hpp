@@ -33,6 +33,10 @@ class Device {
   // What a lease can take without growing, in up to 16 arrays: at least 500 KiB.
   std::size_t room() const { return slot_bytes_ - 16 * kAlignment; }
 
+  // What is queued on `later` from now on runs after all that is now queued on `earlier`. The card
+  // must be the thread's current one.
+  void order(cuda::Stream earlier, cuda::Stream later);
+
   // While it is not null, each launch is waited for, and its time is added there.
   void time_kernels(double* seconds) { kernel_seconds_ = seconds; }
 
@@ -40,6 +44,7 @@ class Device {
   friend class Completion;
   friend class DeviceBuffer;
   friend class StreamLease;
+  friend class Timeline;
 
   // Work on a stream runs in order, so its memory is free for the next lease at once, and no stream
   // ever waits for another.
@@ -144,8 +149,16 @@ class StreamLease {
     std::size_t bytes;
   };
 
+  friend class Timeline;
+  // A slot that grows gets at least `least` bytes.
+  StreamLease(Device& device, std::mutex& mutex, Device::StreamSlot& slot, std::size_t room,
+              std::size_t least);
+
+  void make_room(std::size_t room, std::size_t least);
   std::uint8_t* take_bytes(std::size_t bytes, Contents contents);
   bool order_after(StreamView where);
+  void download_outputs();
+  void wipe_secrets();
 
   Device& device_;
   std::lock_guard<std::mutex> lock_;

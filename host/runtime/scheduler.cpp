@@ -98,6 +98,16 @@ std::vector<Device*> Scheduler::devices(const SelfTest& test) {
   return passed;
 }
 
+std::string Scheduler::verdict(const std::string& name,
+                               const std::function<std::string()>& find_fault) {
+  std::unique_lock lock(mutex_);
+  if (const auto known = verdicts_.find(name); known != verdicts_.end()) return known->second;
+  lock.unlock();
+  std::string fault = find_fault();
+  lock.lock();
+  return verdicts_.try_emplace(name, std::move(fault)).first->second;
+}
+
 std::string Scheduler::leave_out(const std::vector<std::string>& reasons) {
   if (reasons.empty()) return {};
   const std::string why = fmt::format("{}", fmt::join(reasons, "; "));

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <set>
@@ -54,9 +55,14 @@ class Scheduler {
   std::vector<Device*> devices();
   std::vector<Device*> devices(const SelfTest& test);
 
+  // What `find_fault` returned when it was first called under that name: a test of some part of a
+  // card that the rest can do without. An exception leaves no verdict.
+  std::string verdict(const std::string& name, const std::function<std::string()>& find_fault);
+
   bool insists_on_cuda() const { return options_.backend == Backend::Cuda; }
   // Counts up, so that work goes to each GPU in turn.
   std::size_t next_turn() { return turn_++; }
+  std::size_t next_video() { return videos_++; }
   BufferPool& pool(Contents contents) {
     return contents == Contents::Secret ? secret_pool_ : public_pool_;
   }
@@ -75,12 +81,13 @@ class Scheduler {
   EngineOptions options_;
   std::atomic<double> seconds_until_opening_;
   std::atomic<State> state_ = State::Closed;
-  std::atomic<std::size_t> turn_ = 0;
+  std::atomic<std::size_t> turn_ = 0, videos_ = 0;
 
   std::mutex mutex_;
   std::vector<std::unique_ptr<Device>> opened_;
   std::vector<Device*> in_use_;
   std::set<std::string> passed_;
+  std::map<std::string, std::string> verdicts_;
   std::string failure_;  // fixed once the state is CpuOnly
   BufferPool public_pool_{Contents::Public}, secret_pool_{Contents::Secret};
 };

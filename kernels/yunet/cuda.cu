@@ -188,8 +188,9 @@ __global__ void __launch_bounds__(kThreads, 2)
 }
 
 __global__ void __launch_bounds__(kThreads)
-    anchors_kernel(const float4* __restrict__ map, int width, int points, int shift, float floor,
-                   Anchor* __restrict__ anchors, std::uint32_t* count, std::uint32_t capacity) {
+    anchors_kernel(const float4* __restrict__ map, int width, int points, int first_view, int shift,
+                   float floor, Anchor* __restrict__ anchors, std::uint32_t* count,
+                   std::uint32_t capacity) {
   const int point = blockIdx.x * kThreads + threadIdx.x;
   if (point >= points) return;
   const float4* own = map + std::size_t{blockIdx.y} * kQuads * points + point;
@@ -200,7 +201,7 @@ __global__ void __launch_bounds__(kThreads)
   Anchor& anchor = anchors[place];
 #pragma unroll
   for (int q = 0; q < kQuads; ++q) reinterpret_cast<float4*>(anchor.values)[q] = own[q * points];
-  anchor.view = blockIdx.y;
+  anchor.view = first_view + blockIdx.y;
   anchor.shift = shift;
   anchor.row = point / width;
   anchor.column = point % width;
@@ -229,12 +230,13 @@ Status run_unit(Shape shape, Unit unit, const float* weights, const void* source
                 reinterpret_cast<const float4*>(coarser), reinterpret_cast<float4*>(map));
 }
 
-Status select_anchors(Shape shape, int shift, const float* map, float floor, Anchor* anchors,
-                      std::uint32_t* count, std::uint32_t capacity, Stream stream) {
+Status select_anchors(Shape shape, int first_view, int shift, const float* map, float floor,
+                      Anchor* anchors, std::uint32_t* count, std::uint32_t capacity,
+                      Stream stream) {
   const int width = shape.width >> shift, points = width * (shape.height >> shift);
   return launch(anchors_kernel, dim3(blocks_for(points, kThreads), shape.views), kThreads, stream,
-                reinterpret_cast<const float4*>(map), width, points, shift, floor, anchors, count,
-                capacity);
+                reinterpret_cast<const float4*>(map), width, points, first_view, shift, floor,
+                anchors, count, capacity);
 }
 
 }  // namespace faceveil::kernels::yunet::cuda

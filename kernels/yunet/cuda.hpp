@@ -34,9 +34,9 @@ struct PlacedView {
                               const float* coarser, float* map, Stream stream);
 
 // Counts a head's candidates in `count`, and lists them in any order while that is below
-// `capacity`.
-[[nodiscard]] Status select_anchors(Shape shape, int shift, const float* map, float floor,
-                                    Anchor* anchors, std::uint32_t* count, std::uint32_t capacity,
-                                    Stream stream);
+// `capacity`. The batch's views count from `first_view`.
+[[nodiscard]] Status select_anchors(Shape shape, int first_view, int shift, const float* map,
+                                    float floor, Anchor* anchors, std::uint32_t* count,
+                                    std::uint32_t capacity, Stream stream);
 
 }  // namespace faceveil::kernels::yunet::cuda

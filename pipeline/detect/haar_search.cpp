@@ -48,7 +48,7 @@ struct Closeness {
 };
 constexpr Closeness kKnownFace = {1.5F, 16}, kDoubtfulFace = {2.6F, 30};
 // As multiples of the expected face: an ROI's side, and the largest face in it.
-constexpr float kRoiSide = 2, kRoiRange = 1.45F;
+constexpr float kRoiFaces = 2, kRoiRange = 1.45F;
 constexpr float kRoiTurn = 15;
 
 // The cascades pass over windows with a standard deviation under 10, so dim views are stretched.
@@ -247,7 +247,7 @@ class HaarSearch : public FaceSearch {
     for (const Hint& hint : hints) {
       const Closeness closeness = hint.unsure ? kDoubtfulFace : kKnownFace;
       const float face = closeness.face * window_;
-      const int pixels = cvRound(kRoiSide * face);
+      const int pixels = cvRound(kRoiFaces * face);
       const haar::Search search = {.scale_factor = kRoiStep,
                                    .min_size = cvRound(face / kRoiRange),
                                    .max_size = cvRound(face * kRoiRange)};

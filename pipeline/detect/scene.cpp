@@ -5,6 +5,7 @@
 #include <numbers>
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/card/card_picture.hpp"
 #include "pipeline/detect/enhancement.hpp"
 
 namespace faceveil {
@@ -24,11 +25,15 @@ bool is_planar_8_bit(AVPixelFormat format) {
   return !is_rgb(format) && av_pix_fmt_count_planes(format) >= 3 && descriptor.comp[0].depth == 8;
 }
 
-std::size_t bytes_of(const AVFrame& picture) {
-  return av_image_get_buffer_size(av::pixel_format(picture), picture.width, picture.height, 1);
+std::size_t bytes_of(const AVFrame& picture, AVPixelFormat format) {
+  return av_image_get_buffer_size(format, picture.width, picture.height, 1);
 }
 
-// An odd last row or column is left out, since OpenCV halves even sizes many times faster.
+constexpr int kSeamColumns = 4;
+
+}  // namespace
+
+// OpenCV halves even sizes many times faster.
 cv::Mat halved(const cv::Mat& plane) {
   const cv::Size size = plane.size() / 2;
   cv::Mat half;
@@ -36,7 +41,12 @@ cv::Mat halved(const cv::Mat& plane) {
   return half;
 }
 
-}  // namespace
+// A whole sphere is twice as wide as it is high.
+std::vector<cv::Rect> seam_edges(cv::Size picture) {
+  if (picture.width != 2 * picture.height || picture.width < 64) return {};
+  return {{0, 0, kSeamColumns, picture.height},
+          {picture.width - kSeamColumns, 0, kSeamColumns, picture.height}};
+}
 
 View View::of(const Box& area, float zoom, Pose pose, int multiple) {
   const cv::Point2f turn = direction(pose.angle);
@@ -74,11 +84,17 @@ Scene::Scene(const Frame& frame, Converter& converter)
       orientation_(frame.orientation),
       upright_(frame.upright_size()) {
   const AVFrame& source = *frame.picture;
-  const bool shared = is_planar_8_bit(av::pixel_format(source));
-  picture_ = shared ? av::Picture(av::allocated(av_frame_clone(&source)))
-                    : converter.convert(source, AV_PIX_FMT_YUV420P, size_of(source));
-  bytes_ = bytes_of(*picture_) * 4 / 3 + (shared ? 0 : bytes_of(source));
-  for (int plane = 0; plane < 3; ++plane) plain_[plane].pyramid = {plane_view(*picture_, plane)};
+  const AVPixelFormat format = av::pixel_format(source);
+  const bool shared = is_planar_8_bit(format);
+  bytes_ = bytes_of(source, shared ? format : AV_PIX_FMT_YUV420P) * 4 / 3 +
+           (shared ? 0 : bytes_of(source, format));
+  chroma_block_ = shared ? chroma_block(format) : Size{2, 2};
+  picture_.reset(av::allocated(av_frame_clone(&source)));
+  if (CardPicture* card = CardPicture::of(source); card != nullptr && !still_) {
+    card_ = card->take_planes();
+  }
+  if (!card_) load_on_host(converter);
+  full_range_ = picture_->color_range == AVCOL_RANGE_JPEG && !is_rgb(format);
 
   float aspect = source.sample_aspect_ratio.num > 0
                      ? std::clamp(av_q2d(source.sample_aspect_ratio), 0.25, 4.0)
@@ -95,7 +111,33 @@ Scene::Scene(const Frame& frame, Converter& converter)
   swapped_ = std::make_unique<Scene>(other, converter);
   swapped_->is_swapped_ = true;
   swapped_->wraps_ = wraps_;
-  bytes_ += swapped_->bytes() - bytes_of(source);
+  bytes_ += swapped_->bytes() - bytes_of(source, format);
+}
+
+void Scene::load_on_host(Converter& converter) const {
+  picture_ = on_host(*picture_);
+  if (picture_->format == format_of(PixelLayout::I420Deep)) {
+    // As a card rounds, where a scaler would dither.
+    av::Picture narrow = av::make_picture(AV_PIX_FMT_YUV420P, picture_->width, picture_->height);
+    narrow->color_range = picture_->color_range;
+    const auto sets = kernels::vector_instruction_sets();
+    host::picture::convert(sets.empty() ? kernels::kReference : sets.front(), surface_of(*picture_),
+                           surface_of(*narrow));
+    picture_ = std::move(narrow);
+  } else if (!is_planar_8_bit(av::pixel_format(*picture_))) {
+    picture_ = converter.convert(*picture_, AV_PIX_FMT_YUV420P, size_of(*picture_));
+  }
+  for (int plane = 0; plane < 3; ++plane) plain_[plane].pyramid = {plane_view(*picture_, plane)};
+}
+
+template <class Work>
+bool Scene::on_card(Work work) const {
+  if (!card_) return false;
+  if (card_->timeline().attempt(work)) return true;
+  card_.reset();
+  Converter converter;
+  load_on_host(converter);
+  return false;
 }
 
 cv::Mat Scene::grey(const View& view, Beyond beyond) const { return sample(0, view, beyond); }
@@ -106,57 +148,93 @@ cv::Mat Scene::chroma(const View& view) const {
   return both;
 }
 
-// A whole sphere is twice as wide as it is high, and its two edges differ as little as neighbouring
-// columns do. Photos and many cameras have no tag for it.
+// A sphere's two edges differ as little as neighbouring columns do. Photos and many cameras have no
+// tag for it.
 bool Scene::has_seam() const {
-  const cv::Mat& luma = plain_[0].pyramid[0];
-  if (luma.cols != 2 * luma.rows || luma.cols < 64) return false;
+  const std::vector<cv::Rect> edges = seam_edges({picture_->width, picture_->height});
+  if (edges.empty()) return false;
+  cv::Mat luma;
+  const auto fetch = [&] {
+    for (const cv::Rect& edge : edges) luma = card_->pixels({0, 0, edge});
+  };
+  if (!on_card(fetch)) luma = plain_[0].pyramid[0];
   const auto difference = [&](int a, int b) {
     return cv::norm(luma.col(a), luma.col(b), cv::NORM_L1);
   };
-  const int last = luma.cols - 1;
-  return difference(0, last) < difference(0, 3) + difference(last, last - 3);
+  const int last = luma.cols - 1, reach = kSeamColumns - 1;
+  return difference(0, last) < difference(0, reach) + difference(last, last - reach);
 }
 
-kernels::yunet::View Scene::for_network(const View& view) const {
-  using kernels::yunet::Colours;
-  using kernels::yunet::kOne;
-  const bool full_range = picture_->color_range == AVCOL_RANGE_JPEG;
+void Scene::expect(std::span<const View> views) const {
+  on_card([&] {
+    std::vector<CardPlanes::Window> windows;
+    for (const View& view : views) {
+      for (int plane = 0; plane < 3; ++plane) {
+        const Placement placed = place(plane, view);
+        windows.push_back({plane, placed.level, window(placed, view.size)});
+      }
+    }
+    card_->expect(std::move(windows));
+  });
+}
+
+Scene::NetworkInput Scene::for_network(std::span<const View> views) const {
+  NetworkInput input;
+  const auto place_all = [&](host::picture::Pyramid* pyramid) {
+    input = {.on_card = pyramid};
+    for (const View& view : views) input.views.push_back(network_view(view, pyramid));
+  };
+  if (views.empty() || on_card([&] { place_all(&card_->for_network(full_range_)); })) return input;
   if (enhanced_[0].pyramid.empty()) {
     const auto better =
-        enhanced({plain_[0].pyramid[0], plain_[1].pyramid[0], plain_[2].pyramid[0]}, full_range);
+        enhanced({plain_[0].pyramid[0], plain_[1].pyramid[0], plain_[2].pyramid[0]}, full_range_);
     for (int plane = 0; plane < 3; ++plane) enhanced_[plane].pyramid = {better[plane]};
   }
-  Planes& planes = enhanced_[0].pyramid[0].data == plain_[0].pyramid[0].data ? plain_ : enhanced_;
+  place_all(nullptr);
+  return input;
+}
+
+kernels::yunet::View Scene::network_view(const View& view, host::picture::Pyramid* pyramid) const {
+  using kernels::yunet::Colours;
+  using kernels::yunet::kOne;
   kernels::yunet::View made = {
-      {}, full_range ? Colours::FullYuv : Colours::LimitedYuv, view.size.width, view.size.height};
+      {}, full_range_ ? Colours::FullYuv : Colours::LimitedYuv, view.size.width, view.size.height};
   for (int index = 0; index < 3; ++index) {
     View own = view;
     if (index > 0) own.size /= 2, own.zoom /= 2;
-    const auto [level, origin, across, down] = place(planes, index, own);
+    Placement placed = place(index, own);
+    const std::uint8_t* pixels = nullptr;
+    int stride = placed.size.width;
+    if (pyramid != nullptr) {
+      pyramid->build(placed.level);
+      pixels = pyramid->memory() + pyramid->level(index, placed.level).offset;
+    } else {
+      const bool is_plain = enhanced_[0].pyramid[0].data == plain_[0].pyramid[0].data;
+      const cv::Mat& level = host_level((is_plain ? plain_ : enhanced_)[index], placed);
+      pixels = level.data;
+      stride = static_cast<int>(level.step);
+    }
+    const auto& [level, size, origin, across, down] = placed;
     // One whose coordinates would overflow shows nothing.
     const double reach =
         cv::norm(origin) + cv::norm(across) * own.size.width + cv::norm(down) * own.size.height;
     const auto fixed = [&](double value) { return reach < 32000 ? cvRound(value * kOne) : 0; };
     // In whole 256ths, so that rounding errors do not keep an unscaled view from being a copy.
     const auto start = [&](double value) { return fixed(std::round(value * 256) / 256); };
-    made.planes[index] = {level.data,      static_cast<int>(level.step),
-                          level.cols,      reach < 32000 ? level.rows : 0,
-                          start(origin.x), start(origin.y),
-                          fixed(across.x), fixed(across.y),
-                          fixed(down.x),   fixed(down.y),
-                          wraps_};
+    made.planes[index] = {
+        pixels,          stride,          size.width,      reach < 32000 ? size.height : 0,
+        start(origin.x), start(origin.y), fixed(across.x), fixed(across.y),
+        fixed(down.x),   fixed(down.y),   wraps_};
   }
   return made;
 }
 
 // One warp does the orientation, the aspect ratio, the pose and what halving leaves of the zoom.
-Scene::Placement Scene::place(Planes& planes, int plane, const View& view) const {
-  auto& [pyramid, transposed] = planes[plane];
+Scene::Placement Scene::place(int plane, const View& view) const {
   // An odd side has half a sample of colour to spare.
-  const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(av::pixel_format(*picture_));
-  const cv::Size2d extent(std::ldexp(picture_->width, plane == 0 ? 0 : -format.log2_chroma_w),
-                          std::ldexp(picture_->height, plane == 0 ? 0 : -format.log2_chroma_h));
+  const Size block = plane == 0 ? Size{1, 1} : chroma_block_;
+  const cv::Size2d extent(1.0 * picture_->width / block.width,
+                          1.0 * picture_->height / block.height);
   const auto to_plane = [&](cv::Point2f in_view) {
     const cv::Point2f point = view.to_scene(in_view);
     cv::Point2d share(point.x / bounds_.width, point.y / bounds_.height);
@@ -165,36 +243,66 @@ Scene::Placement Scene::place(Planes& planes, int plane, const View& view) const
     if (orientation_.transposes()) std::swap(share.x, share.y);
     return cv::Point2d(share.x * extent.width, share.y * extent.height);
   };
-  const cv::Size2f size = view.size;
-  cv::Point2d origin = to_plane({0, 0});
-  cv::Point2d across = (to_plane({size.width, 0}) - origin) / size.width;
-  cv::Point2d down = (to_plane({0, size.height}) - origin) / size.height;
+  const cv::Size2f sides = view.size;
+  Placement placed = {0, {cvCeil(extent.width), cvCeil(extent.height)}, to_plane({0, 0})};
+  auto& [level, size, origin, across, down] = placed;
+  across = (to_plane({sides.width, 0}) - origin) / sides.width;
+  down = (to_plane({0, sides.height}) - origin) / sides.height;
 
-  std::size_t level = 0;
   for (; std::min(cv::norm(across), cv::norm(down)) > kLongestStep; ++level) {
-    if (std::min(pyramid[level].rows, pyramid[level].cols) < 2) break;
-    if (level + 1 == pyramid.size()) pyramid.push_back(halved(pyramid[level]));
+    if (std::min(size.width, size.height) < 2) break;
+    size /= 2;
     for (cv::Point2d* point : {&origin, &across, &down}) *point /= 2;
   }
   // Samplers count from the centre of the first pixel.
   origin += (across + down) / 2 - cv::Point2d(0.5, 0.5);
+  return placed;
+}
+
+const cv::Mat& Scene::host_level(Plane& plane, Placement& placed) const {
+  auto& [pyramid, transposed] = plane;
+  auto& [level, size, origin, across, down] = placed;
+  while (level >= std::ssize(pyramid)) pyramid.push_back(halved(pyramid.back()));
   if (!still_ || wraps_ || level > 0 || std::abs(across.x) >= std::abs(across.y)) {
-    return {pyramid[level], origin, across, down};
+    return pyramid[level];
   }
   // All of a still picture is searched on its side twice, and columns are slow to read.
   if (transposed.empty()) cv::transpose(pyramid[0], transposed);
-  const auto swapped = [](cv::Point2d point) { return cv::Point2d(point.y, point.x); };
-  return {transposed, swapped(origin), swapped(across), swapped(down)};
+  size = transposed.size();
+  for (cv::Point2d* point : {&origin, &across, &down}) std::swap(point->x, point->y);
+  return transposed;
+}
+
+// All that a view reads of its level. Past an edge that is the edge, or on a sphere the other side.
+cv::Rect Scene::window(const Placement& placed, cv::Size view) const {
+  const auto range = [&](double start, double across, double down, int size) {
+    across *= view.width, down *= view.height;
+    const double low = start + std::min(across, 0.0) + std::min(down, 0.0) - 1;
+    const double high = start + std::max(across, 0.0) + std::max(down, 0.0) + 2;
+    if (wraps_ && (low < 0 || high >= size)) return cv::Range(0, size);
+    return cv::Range(cvFloor(std::clamp(low, 0.0, size - 1.0)),
+                     cvFloor(std::clamp(high, 0.0, size - 1.0)) + 1);
+  };
+  const auto& [level, size, origin, across, down] = placed;
+  const cv::Range x = range(origin.x, across.x, down.x, size.width);
+  const cv::Range y = range(origin.y, across.y, down.y, size.height);
+  return {x.start, y.start, x.size(), y.size()};
 }
 
 cv::Mat Scene::sample(int plane, const View& view, Beyond beyond) const {
-  const auto [level, origin, across, down] = place(plain_, plane, view);
+  Placement placed = place(plane, view);
+  cv::Mat source;
+  if (!on_card([&] { source = card_->pixels({plane, placed.level, window(placed, view.size)}); })) {
+    source = host_level(plain_[plane], placed);
+  }
+  const auto& [level, size, origin, across, down] = placed;
   const int border = wraps_                    ? cv::BORDER_WRAP
                      : beyond == Beyond::Smear ? cv::BORDER_REPLICATE
                                                : cv::BORDER_CONSTANT;
   cv::Mat pixels;
-  cv::warpAffine(level, pixels, cv::Matx23d(across.x, down.x, origin.x, across.y, down.y, origin.y),
-                 view.size, cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, border, kBlank);
+  cv::warpAffine(source, pixels,
+                 cv::Matx23d(across.x, down.x, origin.x, across.y, down.y, origin.y), view.size,
+                 cv::INTER_LINEAR | cv::WARP_INVERSE_MAP, border, kBlank);
   return pixels;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "kernels/yunet/view.hpp"
+#include "pipeline/card/card_planes.hpp"
 #include "pipeline/detect/box.hpp"
 #include "pipeline/run/frame.hpp"
 
@@ -40,8 +41,14 @@ struct View {
   Box to_scene(const Box& box) const;
 };
 
+// The next level of a pyramid. An odd last row or column is left out.
+cv::Mat halved(const cv::Mat& plane);
+// The columns that tell whether a picture goes all the way round; none if its shape rules that out.
+std::vector<cv::Rect> seam_edges(cv::Size picture);
+
 // Its coordinates are those of the upright picture, with one axis stretched if the pixels are not
-// square. It shares the frame's memory where it can. For one thread at a time.
+// square. It shares the frame's memory where it can, and gives the same bytes whether that is on
+// the host or on a card. For one thread at a time.
 class Scene {
  public:
   // What a view shows beyond the picture's edges.
@@ -65,9 +72,16 @@ class Scene {
   cv::Mat grey(const View& view, Beyond beyond) const;
   // U and V.
   cv::Mat chroma(const View& view) const;
-  // What YuNet's kernels need to make it, enhanced if it is dark or noisy. It lasts as long as the
-  // scene.
-  kernels::yunet::View for_network(const View& view) const;
+  // Hints that these will be asked for, so that a card can send them all at once.
+  void expect(std::span<const View> views) const;
+
+  // What YuNet's kernels need to make the views, enhanced if the scene is dark or noisy. It lasts
+  // until the next call of the scene.
+  struct NetworkInput {
+    std::vector<kernels::yunet::View> views;
+    const host::picture::Pyramid* on_card = nullptr;  // where their planes lie, if not on the host
+  };
+  NetworkInput for_network(std::span<const View> views) const;
 
   // The pixels of the upright picture that a box touches; there may be none.
   Rect to_picture(const Box& box) const;
@@ -76,7 +90,8 @@ class Scene {
  private:
   // Where a view's pixels lie in the level of a plane that suits it.
   struct Placement {
-    const cv::Mat& level;
+    int level;
+    cv::Size size;  // of that level
     cv::Point2d origin, across, down;
   };
   struct Plane {
@@ -84,11 +99,24 @@ class Scene {
     cv::Mat transposed;
   };
   using Planes = std::array<Plane, 3>;
-  Placement place(Planes& planes, int plane, const View& view) const;
+
+  void load_on_host(Converter& converter) const;
+  // Whether the scene is on a card, and that has done the work. If it fails, the scene moves.
+  template <class Work>
+  bool on_card(Work work) const;
+
+  Placement place(int plane, const View& view) const;
+  // May turn the placement, to suit a transposed copy.
+  const cv::Mat& host_level(Plane& plane, Placement& placed) const;
+  cv::Rect window(const Placement& placed, cv::Size view) const;
+  kernels::yunet::View network_view(const View& view, host::picture::Pyramid* pyramid) const;
   bool has_seam() const;
   cv::Mat sample(int plane, const View& view, Beyond beyond) const;
 
-  av::Picture picture_;
+  mutable av::Picture picture_;
+  mutable std::unique_ptr<CardPlanes> card_;
+  Size chroma_block_;
+  bool full_range_;
   std::uint64_t index_;
   bool still_, wraps_ = false, is_swapped_ = false;
   std::size_t bytes_;

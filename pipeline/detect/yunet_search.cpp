@@ -192,13 +192,23 @@ class YuNetSearch : public FaceSearch {
     return found;
   }
 
+  std::vector<std::vector<host::yunet::Face>> find(const Scene& scene, std::span<const View> views,
+                                                   float min_score) const {
+    if (views.empty()) return {};
+    // Once its card has failed, a scene gives views of the host.
+    for (;;) {
+      const auto [inputs, card] = scene.for_network(views);
+      if (card == nullptr) return net_.find(inputs, min_score);
+      if (auto faces = net_.find(card->timeline(), card->memory(), inputs, min_score)) {
+        return *std::move(faces);
+      }
+    }
+  }
+
   std::vector<Sighting> run(const Scene& scene, std::span<const View> views, float min_score) const
       try {
-    std::vector<host::yunet::View> inputs;
-    inputs.reserve(views.size());
-    for (const View& view : views) inputs.push_back(scene.for_network(view));
     std::vector<Sighting> seen;
-    for (auto view = views.begin(); const auto& faces : net_.find(inputs, min_score)) {
+    for (auto view = views.begin(); const auto& faces : find(scene, views, min_score)) {
       const float hand = view->mirrored ? -1 : 1;
       for (const host::yunet::Face& face : faces) {
         const Pose pose = {std::remainder(view->pose.angle + hand * angle_of(face), 360.0F),

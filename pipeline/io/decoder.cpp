@@ -12,24 +12,71 @@ namespace {
 
 constexpr int kMaxThreads = 8;  // each holds a picture, and more gain little
 
+std::string decoding_failure(const AVCodecParameters& parameters, const std::string& file) {
+  return fmt::format("{}: cannot decode its {} stream", file,
+                     avcodec_get_name(parameters.codec_id));
+}
+
 }  // namespace
 
-Decoder::Decoder(const AVStream& stream, int threads, const std::string& file, Damage damage) {
-  const char* name = avcodec_get_name(stream.codecpar->codec_id);
-  const AVCodec* decoder = avcodec_find_decoder(stream.codecpar->codec_id);
+Codec decoding_context(const AVCodecParameters& parameters, AVRational time_base,
+                       const std::string& file) {
+  const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
   if (decoder == nullptr) {
-    throw Error(fmt::format("{}: this FFmpeg has no decoder for its codec ({})", file, name));
+    throw Error(fmt::format("{}: this FFmpeg has no decoder for its codec ({})", file,
+                            avcodec_get_name(parameters.codec_id)));
   }
-  const std::string failure = fmt::format("{}: cannot decode its {} stream", file, name);
-  codec_.reset(allocated(avcodec_alloc_context3(decoder)));
-  check(avcodec_parameters_to_context(codec_.get(), stream.codecpar), failure);
-  codec_->pkt_timebase = stream.time_base;
+  Codec codec(allocated(avcodec_alloc_context3(decoder)));
+  check(avcodec_parameters_to_context(codec.get(), &parameters),
+        decoding_failure(parameters, file));
+  codec->pkt_timebase = time_base;
+  codec->max_pixels = std::int64_t{kMaxPictureSide} * kMaxPictureSide;
+  codec->flags |= AV_CODEC_FLAG_UNALIGNED;  // crop exactly, at the left edge too
+#ifdef AV_CODEC_FLAG_COPY_OPAQUE
+  codec->flags |= AV_CODEC_FLAG_COPY_OPAQUE;
+#endif
+  return codec;
+}
+
+#ifdef AV_CODEC_FLAG_COPY_OPAQUE
+void set_label(AVPacket& packet, std::int64_t label) {
+  packet.opaque = reinterpret_cast<void*>(label);
+}
+std::int64_t label_of(const AVFrame& picture) {
+  return reinterpret_cast<std::int64_t>(picture.opaque);
+}
+#else
+void set_label(AVPacket& packet, std::int64_t label) { packet.pos = label; }
+std::int64_t label_of(const AVFrame& picture) { return picture.pkt_pos; }
+#endif
+
+Decoder::Decoder(const AVStream& stream, int threads, const std::string& file, Damage damage)
+    : Decoder(*stream.codecpar, stream.time_base, threads, file, damage) {}
+
+Decoder::Decoder(const AVCodecParameters& parameters, AVRational time_base, int threads,
+                 const std::string& file, Damage damage)
+    : parameters_(allocated(avcodec_parameters_alloc())),
+      codec_(decoding_context(parameters, time_base, file)) {
+  const std::string failure = decoding_failure(parameters, file);
+  check(avcodec_parameters_copy(parameters_.get(), &parameters), failure);
   codec_->thread_count = std::min(threads, kMaxThreads);
-  codec_->max_pixels = std::int64_t{kMaxPictureSide} * kMaxPictureSide;
-  codec_->flags |= AV_CODEC_FLAG_UNALIGNED;  // crop exactly, at the left edge too
   if (damage == Damage::Reject) codec_->err_recognition |= AV_EF_EXPLODE;
   concealment_.watch(*codec_);
-  check(avcodec_open2(codec_.get(), decoder, nullptr), failure);
+  check(avcodec_open2(codec_.get(), codec_->codec, nullptr), failure);
+}
+
+void Decoder::skim(const AVPacket& packet) {
+  // Told to skip all, HEVC's decoder skips the parameter sets too.
+  codec_->skip_frame = codec_->codec_id == AV_CODEC_ID_H264 ? AVDISCARD_ALL : AVDISCARD_NONKEY;
+  send(&packet);
+  while (receive()) continue;
+}
+
+void Decoder::restart() {
+  if (codec_->skip_frame == AVDISCARD_DEFAULT) return;
+  avcodec_flush_buffers(codec_.get());
+  codec_->skip_frame = AVDISCARD_DEFAULT;
+  met_damage_ = false;
 }
 
 void Decoder::send(const AVPacket* packet) {

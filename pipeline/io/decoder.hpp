@@ -15,6 +15,17 @@ class Decoder {
   Decoder(const AVStream& stream, int threads, const std::string& file,
           Damage damage = Damage::Patch);
 
+  Decoder(const AVCodecParameters& parameters, AVRational time_base, int threads,
+          const std::string& file, Damage damage = Damage::Patch);
+
+  const AVCodecParameters& parameters() const { return *parameters_; }
+  AVRational time_base() const { return codec_->pkt_timebase; }
+
+  // Learns a packet's parameter sets, at little cost. It may be called until `restart`, after which
+  // the stream may go on from any key frame.
+  void skim(const AVPacket& packet);
+  void restart();
+
   // Null ends the stream. Call it only once receive() has returned null.
   void send(const AVPacket* packet);
   // The next frame, in display order, or null if there is none for now. The decoder may still
@@ -27,9 +38,18 @@ class Decoder {
  private:
   void note_failure(int code);
 
+  Parameters parameters_;
   ConcealmentWatch concealment_;
   Codec codec_;
   bool ended_ = false, met_damage_ = false;
 };
+
+// A context as a Decoder sets it up, not yet open.
+Codec decoding_context(const AVCodecParameters& parameters, AVRational time_base,
+                       const std::string& file);
+
+// A number that a decoder hands on from a packet to its picture.
+void set_label(AVPacket& packet, std::int64_t label);
+std::int64_t label_of(const AVFrame& picture);
 
 }  // namespace faceveil::av

@@ -50,7 +50,7 @@ void set_quality(Options& settings, const AVCodec& encoder, const EncoderOptions
     throw UsageError("`lossless` and `crf` contradict each other");
   } else if (is_x264(encoder)) {
     settings.set("qp", "0");
-  } else if (std::string_view(encoder.name).ends_with("_nvenc")) {
+  } else if (is_nvenc(encoder)) {
     settings.set("tune", "lossless");
   } else if (!is_x265(encoder) &&
              (avcodec_descriptor_get(encoder.id)->props & AV_CODEC_PROP_LOSSY) != 0) {
@@ -74,6 +74,8 @@ void set_low_delay(AVCodecContext& codec, Options& settings) {
 bool is_x264(const AVCodec& encoder) {
   return std::string_view(encoder.name).starts_with("libx264");
 }
+
+bool is_nvenc(const AVCodec& encoder) { return std::string_view(encoder.name).ends_with("_nvenc"); }
 
 const AVCodec& find_encoder(const EncoderOptions& options, const AVOutputFormat& container,
                             bool rgb) {
@@ -109,6 +111,7 @@ void configure(AVCodecContext& codec, Options& settings, const EncoderOptions& o
   const double rate = std::min(av_q2d(codec.framerate), 240.0);
   codec.bit_rate = by_rate ? std::llround(kBitsPerPixel * codec.width * codec.height * rate) : 0;
   if (low_delay) set_low_delay(codec, settings);
+  if (is_nvenc(encoder) && encoder.id == AV_CODEC_ID_H264) settings.set("profile", "high");
   if (is_x265(encoder)) {
     settings.set("x265-params", fmt::format("log-level=none:open-gop=0:pools={}:lossless={:d}",
                                             codec.thread_count, options.lossless));

@@ -22,6 +22,8 @@ struct Extras {
     int used_stream = -1;  // beside the video, and so not dropped
   };
 
+  // None.
+  Extras() = default;
   Extras(const Demuxer& input, const AVOutputFormat& container, Setup setup,
          const Observer& observer);
 

@@ -18,6 +18,7 @@ extern "C" {
 #include <span>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "pipeline/io/log.hpp"
 
@@ -44,6 +45,7 @@ using Samples = Owner<AVFrame, av_frame_free>;
 using Packet = Owner<AVPacket, av_packet_free>;
 using Codec = Owner<AVCodecContext, avcodec_free_context>;
 using Parameters = Owner<AVCodecParameters, avcodec_parameters_free>;
+using Reference = Owner<AVBufferRef, av_buffer_unref>;
 using Io = Owner<AVIOContext, avio_closep>;
 
 template <class T>
@@ -57,6 +59,15 @@ inline Packet make_packet() { return Packet(allocated(av_packet_alloc())); }
 
 inline std::span<const std::uint8_t> bytes_of(const AVPacket& packet) {
   return {packet.data, static_cast<std::size_t>(packet.size)};
+}
+
+// A buffer of no bytes, whose opaque pointer is `object`, which it deletes.
+template <class T>
+AVBufferRef* buffer_owning(std::unique_ptr<T> object) {
+  const auto free = [](void* opaque, std::uint8_t* /*data*/) { delete static_cast<T*>(opaque); };
+  AVBufferRef* buffer = allocated(av_buffer_create(nullptr, 0, free, object.get(), 0));
+  std::ignore = object.release();
+  return buffer;
 }
 
 // With room for its pixels.

@@ -22,7 +22,7 @@ void attach_device(AVCodecContext& codec) {
   if (wanted == nullptr) throw Error(failure);
   AVBufferRef* created = nullptr;
   check(av_hwdevice_ctx_create(&created, wanted->device_type, nullptr, nullptr, 0), failure);
-  const Owner<AVBufferRef, av_buffer_unref> device(created);
+  const Reference device(created);
 
   codec.hw_frames_ctx = allocated(av_hwframe_ctx_alloc(device.get()));
   auto& frames = *reinterpret_cast<AVHWFramesContext*>(codec.hw_frames_ctx->data);

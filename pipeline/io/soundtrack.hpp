@@ -21,6 +21,7 @@ namespace faceveil::av {
 
 class Soundtrack {
  public:
+  Soundtrack() = default;
   // `origin` is the input's time, in microseconds, that becomes 0. Sound is copied if `container`
   // can hold it, and otherwise converted.
   Soundtrack(const Demuxer& input, std::int64_t origin, const AVOutputFormat& container,
@@ -56,7 +57,7 @@ class Soundtrack {
 
   std::vector<Track> tracks_;
   std::deque<Source> sources_;
-  AVRational pre_roll_;
+  AVRational pre_roll_{};
   std::mutex ready_mutex_;
   std::size_t ready_bytes_ = 0;
   std::mutex drain_mutex_;

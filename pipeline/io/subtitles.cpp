@@ -70,7 +70,7 @@ bool Subtitles::can_carry(const AVStream& stream) {
 Subtitles::Subtitles(const Demuxer& input, std::int64_t origin, const AVOutputFormat& container,
                      const Observer& observer)
     : name_(input.name()),
-      observer_(observer),
+      observer_(&observer),
       origin_(av_rescale_q(origin, kMicroseconds, kMilliseconds)),
       has_gaps_(is_matroska(container)) {
   for (const AVStream* stream : input.streams()) {
@@ -97,7 +97,7 @@ void Subtitles::add(const AVPacket& packet) {
   const int code = avcodec_decode_subtitle2(source->decoder.get(), &subtitle, &found,
                                             const_cast<AVPacket*>(&packet));
   if (code < 0 && !std::exchange(warned_, true)) {
-    warn(observer_,
+    warn(*observer_,
          fmt::format("{}: subtitles that cannot be read are dropped: {}", name_, describe(code)));
   }
   forget_complaint();

@@ -19,6 +19,7 @@ namespace faceveil::av {
 // they do, and the time between cues is filled with blank samples.
 class Subtitles {
  public:
+  Subtitles() = default;
   // `origin` is the input's time, in microseconds, that becomes 0.
   Subtitles(const Demuxer& input, std::int64_t origin, const AVOutputFormat& container,
             const Observer& observer);
@@ -59,9 +60,9 @@ class Subtitles {
   Packet next_sample(Source& source, std::int64_t time, Moment moment) const;
 
   std::string name_;
-  const Observer& observer_;
-  std::int64_t origin_;
-  bool has_gaps_;  // as Matroska may
+  const Observer* observer_ = nullptr;
+  std::int64_t origin_ = 0;
+  bool has_gaps_ = false;  // as Matroska may
   bool warned_ = false;
   std::vector<Track> tracks_;
   std::deque<Source> sources_;

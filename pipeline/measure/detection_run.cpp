@@ -13,8 +13,12 @@ VideoSummary detect_video(Engine& engine, const std::filesystem::path& input,
                           const std::function<void(const Region&)>& each_face,
                           const Observer& observer) {
   const DetectorChoice choice = choose_detector(options, observer);
-  SourceReader reader(input,
-                      {.threads = engine.threads(), .stop = observer.stop, .observer = &observer});
+  Card card(engine, observer);
+  SourceReader reader(input, {.threads = engine.threads(),
+                              .stop = observer.stop,
+                              .observer = &observer,
+                              .card = &card,
+                              .searched_on_card = choice.detector == Detector::YuNet});
   const double tick = av_q2d(reader.time_base());
   const auto finder = make_face_finder(engine, choice, options, {.tick = tick}, observer);
   ProgressCounter progress(observer, 0);

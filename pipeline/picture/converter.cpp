@@ -2,6 +2,8 @@
 
 #include <opencv2/core.hpp>
 
+#include "pipeline/card/card_picture.hpp"
+
 namespace faceveil {
 namespace {
 
@@ -92,7 +94,8 @@ av::Picture Converter::convert(const AVFrame& picture, AVPixelFormat format, Siz
   }
   allocate(*result);
   prepare(picture, *result);
-  av::check(sws_scale(scaler_.get(), picture.data, picture.linesize, 0, picture.height,
+  const av::Picture source = on_host(picture);
+  av::check(sws_scale(scaler_.get(), source->data, source->linesize, 0, picture.height,
                       result->data, result->linesize),
             kConversionFailure);
   return result;
@@ -147,8 +150,9 @@ cv::Mat plane_view(const AVFrame& picture, int plane) {
 av::Picture pad(const AVFrame& picture, Size size) {
   av::Picture padded = picture_like(picture, av::pixel_format(picture), size);
   allocate(*padded);
+  const av::Picture source = on_host(picture);
   for (int plane = 0; plane < av_pix_fmt_count_planes(av::pixel_format(picture)); ++plane) {
-    const cv::Mat from = plane_view(picture, plane);
+    const cv::Mat from = plane_view(*source, plane);
     cv::Mat to = plane_view(*padded, plane);
     cv::copyMakeBorder(from, to, 0, to.rows - from.rows, 0, to.cols - from.cols,
                        cv::BORDER_REPLICATE);
@@ -174,15 +178,16 @@ av::Picture turn_upright(const AVFrame& picture, Orientation orientation) {
       picture_like(picture, orientation.transposes() ? transposed(format) : format,
                    orientation.upright(size_of(picture)));
   allocate(*upright);
+  const av::Picture source = on_host(picture);
   if (orientation.transposes() && picture.sample_aspect_ratio.num > 0) {
     upright->sample_aspect_ratio = av_inv_q(picture.sample_aspect_ratio);
   }
   for (int plane = 0; plane < av_pix_fmt_count_planes(av::pixel_format(picture)); ++plane) {
     cv::Mat to = plane_view(*upright, plane);
     if (orientation.transposes()) {
-      cv::transpose(plane_view(picture, plane), to);
+      cv::transpose(plane_view(*source, plane), to);
     } else {
-      plane_view(picture, plane).copyTo(to);
+      plane_view(*source, plane).copyTo(to);
     }
     if (orientation.mirrors_x()) cv::flip(to, to, 1);
     if (orientation.mirrors_y()) cv::flip(to, to, 0);

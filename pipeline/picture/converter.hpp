@@ -1,4 +1,4 @@
-// Whole pictures: their pixel formats, sizes and orientation.
+// Whole pictures: their pixel formats, sizes and orientation. One that must change leaves its card.
 #pragma once
 
 extern "C" {

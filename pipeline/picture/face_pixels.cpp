@@ -104,6 +104,12 @@ Rect round_outward(Rect rect, AVPixelFormat format, Size picture) {
   return {x, y, std::min(right, picture.width) - x, std::min(bottom, picture.height) - y};
 }
 
+std::vector<Rect> rects_of(const FrameInfo& frame) {
+  std::vector<Rect> rects(frame.records.size());
+  std::ranges::transform(frame.records, rects.begin(), &RecordInfo::rect);
+  return rects;
+}
+
 std::array<std::uint32_t, kMaxPlanes> plane_bytes(Rect rect, AVPixelFormat format) {
   std::array<std::uint32_t, kMaxPlanes> bytes{};
   for (std::size_t plane = 0; plane < kMaxPlanes; ++plane) {

@@ -21,7 +21,10 @@ AVPixelFormat sealable_format(AVPixelFormat format);
 // Grows a rectangle to whole chroma samples, but not past the picture.
 Rect round_outward(Rect rect, AVPixelFormat format, Size picture);
 
-// From here on the format is sealable, and the rectangle is rounded and inside the picture.
+std::vector<Rect> rects_of(const FrameInfo& frame);
+
+// From here on the picture is on the host, the format is sealable, and the rectangle is rounded and
+// inside the picture.
 
 std::array<std::uint32_t, kMaxPlanes> plane_bytes(Rect rect, AVPixelFormat format);
 std::size_t raw_bytes(Rect rect, AVPixelFormat format);

@@ -6,6 +6,7 @@
 #include <random>
 #include <vector>
 
+#include "pipeline/card/card_picture.hpp"
 #include "pipeline/picture/ellipse.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
@@ -81,8 +82,11 @@ cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask) {
   return from_means(luma, cells_of(luma.size()), mask);
 }
 
-void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame* sealed) {
+void apply_mask(AVFrame& whole, const FrameInfo& info, Mask mask, SealedFrame* sealed) {
   if (info.records.empty()) return;
+  // The host has the faces anyway, to seal them, and needs the masks should the card fail.
+  const std::vector<Rect> rects = rects_of(info);
+  AVFrame& picture = parts_of(whole, rects);
   av::check(av_frame_make_writable(&picture), "cannot copy a picture");
   for (std::size_t index = 0; index < info.records.size(); ++index) {
     const Rect& rect = info.records[index].rect;
@@ -97,6 +101,12 @@ void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame*
       paint_cells(picture, rect, mask);
     }
     if (is_round) round_corners(picture, rect, std::move(before));
+  }
+  if (CardPicture* card = CardPicture::of(whole)) {
+    const bool is_black =
+        mask == Mask::Solid &&
+        std::ranges::count(info.records, MaskShape::Ellipse, &RecordInfo::shape) == 0;
+    card->paste(rects, is_black ? CardPicture::Change::Black : CardPicture::Change::Any);
   }
 }
 

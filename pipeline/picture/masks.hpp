@@ -9,7 +9,7 @@ namespace faceveil {
 
 // Masks each rectangle, in memory of the picture's own: a decoder or a detector may still use what
 // it shares. The noise needs `sealed`.
-void apply_mask(AVFrame& picture, const FrameInfo& info, Mask mask, SealedFrame* sealed);
+void apply_mask(AVFrame& whole, const FrameInfo& info, Mask mask, SealedFrame* sealed);
 
 // What Mask::Blur or Mask::Pixelate makes of a face's luma.
 cv::Mat mask_from_cells(const cv::Mat& luma, Mask mask);

@@ -17,4 +17,11 @@ inline Region upright_region(const FrameInfo& frame, const RecordInfo& record) {
           .shape = record.shape};
 }
 
+inline std::vector<Region> upright_regions(const FrameInfo& frame) {
+  std::vector<Region> regions;
+  regions.reserve(frame.records.size());
+  for (const RecordInfo& record : frame.records) regions.push_back(upright_region(frame, record));
+  return regions;
+}
+
 }  // namespace faceveil

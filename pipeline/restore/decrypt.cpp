@@ -1,5 +1,7 @@
 // read and start opening → wait, decode and pair → restore, encode and write
 
+#include "pipeline/restore/decrypt.hpp"
+
 #include <fmt/format.h>
 
 #include <chrono>
@@ -11,6 +13,7 @@
 #include "faceveil/video.hpp"
 #include "pipeline/person/search.hpp"
 #include "pipeline/picture/image_file.hpp"
+#include "pipeline/picture/upright_region.hpp"
 #include "pipeline/restore/destination.hpp"
 #include "pipeline/restore/restorer.hpp"
 #include "pipeline/restore/sheet.hpp"
@@ -45,13 +48,16 @@ std::vector<fs::path> inputs_of(const fs::path& input, const DecryptOptions& opt
 class Decryption {
  public:
   Decryption(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
-             const Output& output, const DecryptOptions& options, const Observer& observer)
+             const Output& output, const DecryptOptions& options, const Observer& observer,
+             const FrameSink* sink = nullptr)
       : observer_(observer),
+        sink_(sink),
         recording_(input, [this] { return must_stop(); }),
         pictures_(recording_.file().video()),
         opener_(engine, std::move(keys)),
         refusals_(options.keep_going),
-        pairing_(recording_.file(), engine.threads(), refusals_,
+        card_(engine, observer),
+        pairing_(recording_.file(), engine.threads(), open_card(), refusals_,
                  [this](PairedFrame pair) { pairs_.push(std::move(pair)); }),
         restorer_(options.tracks,
                   Orientation::from_matrix(av::side_data(pictures_, AV_PKT_DATA_DISPLAYMATRIX)),
@@ -69,7 +75,7 @@ class Decryption {
     file_.emplace(output, inputs, setup);
     file_->keep(grows);
     destination_ =
-        make_destination(*file_, recording_, options.encoding, engine.threads(), observer);
+        make_destination(*file_, recording_, options.encoding, engine.threads(), card_, observer);
   }
 
   // Before the run: shows `search` each restored frame, or restores only the faces that it found.
@@ -104,6 +110,7 @@ class Decryption {
       summary.outputs = {file_->path()};
     }
     if (sheet_) sheet_file_->commit(completion);
+    summary.stages = card_.log().report();
     return summary;
   } catch (const Refused&) {
     if (file_) file_->keep(false);
@@ -112,6 +119,15 @@ class Decryption {
 
  private:
   using Item = std::variant<av::Packet, OpeningFaces, Refused>;
+
+  Card& open_card() {
+    if (sink_ != nullptr && sink_->device) {
+      card_.open_device(*sink_->device);
+    } else {
+      card_.open_for(recording_.file());
+    }
+    return card_;
+  }
 
   bool is_asked_to_stop() const { return observer_.stop && observer_.stop(); }
 
@@ -169,7 +185,9 @@ class Decryption {
   void pair_up() {
     while (std::optional<Item> item = items_.pop()) {
       if (auto* faces = std::get_if<OpeningFaces>(&*item)) {
-        Salvage opened = std::move(faces->pixels).salvage();
+        Salvage opened =
+            card_.log().time(Stage::Open, [&] { return std::move(faces->pixels).salvage(); });
+        card_.note_cipher(Stage::Open, *scheme_);
         FrameInfo info = opened.frame.info();
         for (const std::size_t face : opened.damaged) {
           pairing_.refuse(fmt::format("face {} of frame {} has been altered", face, info.index));
@@ -189,17 +207,26 @@ class Decryption {
   void write() {
     const double tick = av_q2d(pictures_.time_base);
     while (std::optional<PairedFrame> pair = pairs_.pop()) {
-      Frame frame = restorer_.restore(*pair);
+      std::vector<Region> regions = upright_regions(pair->faces.info);
+      Frame frame = card_.log().time(Stage::Paste, [&] { return restorer_.restore(*pair); });
+      card_.log().note(Stage::Paste, is_on_card(*frame.picture));
+      if (search_ != nullptr || sheet_) frame.picture = on_host(*frame.picture);
       const OpenedFaces& faces = pair->faces;
       if (search_ != nullptr) search_->add(frame, faces.info);
       if (sheet_) sheet_->add(frame, faces.info);
-      if (destination_) destination_->add(std::move(frame));
+      if (destination_) {
+        destination_->add(std::move(frame));
+      } else if (sink_ != nullptr) {
+        frame.time = av_rescale_q(frame.time, pictures_.time_base, av::kMicroseconds);
+        sink_->take(card_, std::move(frame), std::move(regions));
+      }
       progress_.count(faces.info, faces.last, faces.duration * tick,
                       destination_ ? destination_->bytes() : 0);
     }
   }
 
   const Observer& observer_;
+  const FrameSink* sink_;
   Stages stages_;
   std::optional<Clock::time_point> asked_at_;
   bool has_begun_ = false;
@@ -208,6 +235,7 @@ class Decryption {
   Opener opener_;
   std::optional<Scheme> scheme_;
   Refusals refusals_;
+  Card card_;
   Queue<Item> items_{stages_, kRestoreQueueLength};
   Queue<PairedFrame> pairs_{stages_, kRestoreQueueLength};
   Pairing pairing_;
@@ -293,6 +321,14 @@ VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys, const fs
       return decrypt_person(engine, std::move(keys), input, output, options, observer);
     }
     return Decryption(engine, std::move(keys), input, output, options, observer).run();
+  });
+}
+
+VideoSummary restore_frames(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
+                            const DecryptOptions& options, const Observer& observer,
+                            const FrameSink& sink) {
+  return naming_file(input, [&] {
+    return Decryption(engine, std::move(keys), input, {}, options, observer, &sink).run();
   });
 }
 

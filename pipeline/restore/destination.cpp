@@ -29,7 +29,7 @@ const AVOutputFormat& container_for(const fs::path& path) {
 class RestoredVideo : public Destination {
  public:
   RestoredVideo(OutputFile& file, const RecordingFile& recording, const EncoderOptions& encoding,
-                int threads, const Observer& observer)
+                int threads, Card& card, const Observer& observer)
       : file_(file),
         observer_(observer),
         muxing_{.container = &container_for(file.path()),
@@ -41,7 +41,8 @@ class RestoredVideo : public Destination {
                   .threads = threads,
                   .keep_odd_size = true,
                   .fragmented = muxing_.low_delay && !av::is_matroska(*muxing_.container),
-                  .low_delay = muxing_.low_delay},
+                  .low_delay = muxing_.low_delay,
+                  .card = &card},
         extras_(recording.file(), *muxing_.container, {.used_stream = recording.face_track().index},
                 observer),
         retimer_(encoding_.time_base) {
@@ -102,7 +103,7 @@ class RestoredImage : public Destination {
   }
 
   void finish() override {
-    write_image(*frame_->picture, frame_->orientation, file_, lossless_);
+    write_image(*on_host(*frame_->picture), frame_->orientation, file_, lossless_);
     bytes_ = fs::file_size(file_.working_path());
   }
 
@@ -129,9 +130,9 @@ void check_destination(const fs::path& path, const EncoderOptions& encoding) {
 
 std::unique_ptr<Destination> make_destination(OutputFile& file, const RecordingFile& recording,
                                               const EncoderOptions& encoding, int threads,
-                                              const Observer& observer) {
+                                              Card& card, const Observer& observer) {
   if (is_image_name(file.path())) return std::make_unique<RestoredImage>(file, encoding.lossless);
-  return std::make_unique<RestoredVideo>(file, recording, encoding, threads, observer);
+  return std::make_unique<RestoredVideo>(file, recording, encoding, threads, card, observer);
 }
 
 }  // namespace faceveil

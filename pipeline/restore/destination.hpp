@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "faceveil/video.hpp"
+#include "pipeline/card/card.hpp"
 #include "pipeline/io/output_file.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/frame.hpp"
@@ -31,6 +32,6 @@ void check_destination(const std::filesystem::path& path, const EncoderOptions& 
 // The caller commits `file`.
 std::unique_ptr<Destination> make_destination(OutputFile& file, const RecordingFile& recording,
                                               const EncoderOptions& encoding, int threads,
-                                              const Observer& observer);
+                                              Card& card, const Observer& observer);
 
 }  // namespace faceveil

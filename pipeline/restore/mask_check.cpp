@@ -132,6 +132,18 @@ void MaskCheck::check_size(const AVFrame& picture, Size first_frame) {
       visible.width, visible.height, first_frame.width, first_frame.height, kAdvice));
 }
 
+std::vector<Rect> MaskCheck::surroundings(const FrameInfo& info) {
+  constexpr int kRim = 2 * kSmear;
+  const cv::Rect picture = as_cv({0, 0, info.width, info.height});
+  std::vector<Rect> rects;
+  for (const RecordInfo& record : info.records) {
+    const cv::Rect_<std::uint32_t> area(
+        (as_cv(record.rect) - cv::Point(kRim, kRim) + cv::Size(2 * kRim, 2 * kRim)) & picture);
+    rects.push_back({area.x, area.y, area.width, area.height});
+  }
+  return rects;
+}
+
 void MaskCheck::before(const AVFrame& picture, const FrameInfo& info, Size visible) {
   patches_.clear();
   if (info.records.empty()) return;

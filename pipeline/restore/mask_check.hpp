@@ -19,6 +19,8 @@ class MaskCheck {
   // Frame 0 has the size of the visible picture. Refuses a picture that is not merely scaled.
   void check_size(const AVFrame& picture, Size first_frame);
 
+  // All that is looked at of a picture that has not been resized.
+  static std::vector<Rect> surroundings(const FrameInfo& info);
   // Around the restoring of a frame's faces. Only a sample of the frames is looked at.
   void before(const AVFrame& picture, const FrameInfo& info, Size visible);
   // `info` has only the records that were restored.

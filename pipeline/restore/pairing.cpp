@@ -56,8 +56,10 @@ bool looks_the_same(const AVFrame& one, const AVFrame& other) {
 
 }  // namespace
 
-Pairing::Pairing(const av::Demuxer& file, int threads, Refusals& refusals, Emit emit)
-    : decoder_(file.video(), file.decoder_threads(threads), file.name()),
+Pairing::Pairing(const av::Demuxer& file, int threads, Card& card, Refusals& refusals, Emit emit)
+    : decoder_(
+          std::make_unique<av::Decoder>(file.video(), file.decoder_threads(threads), file.name()),
+          &card),
       tolerance_(av_rescale_q(1, kPairingTolerance, file.video().time_base)),
       after_sound_(has_sound(file)),
       refusals_(refusals),
@@ -110,7 +112,8 @@ void Pairing::advance() {
         may_have_moved ? std::max(tolerance_, (tick + 1) / 2) : tolerance_;
     if (starts && lead >= -tolerance)
       retimed_ = after_sound_ && (lead < -tolerance_ || lead > tolerance_);
-    if (starts && filler_ && !looks_the_same(*filler_, *picture_)) skipped_picture_ = true;
+    if (starts && filler_ && !looks_the_same(*on_host(*filler_), *on_host(*picture_)))
+      skipped_picture_ = true;
     filler_.reset();
 
     if (lead < -tolerance && starts && after_sound_ && !is_past_refusal()) {

@@ -9,7 +9,7 @@
 #include <string>
 
 #include "faceveil/recording.hpp"
-#include "pipeline/io/decoder.hpp"
+#include "pipeline/card/picture_decoder.hpp"
 #include "pipeline/io/demuxer.hpp"
 #include "pipeline/restore/refusals.hpp"
 
@@ -39,7 +39,7 @@ class Pairing {
  public:
   using Emit = std::function<void(PairedFrame)>;
 
-  Pairing(const av::Demuxer& file, int threads, Refusals& refusals, Emit emit);
+  Pairing(const av::Demuxer& file, int threads, Card& card, Refusals& refusals, Emit emit);
 
   // All three in the order of the file, so that timing has no say in which pictures are emitted.
   void add_picture(av::Packet packet);
@@ -60,7 +60,7 @@ class Pairing {
   void skip_faces();
   OpenedFaces take_faces();
 
-  av::Decoder decoder_;
+  PictureDecoder decoder_;
   std::int64_t tolerance_;
   bool after_sound_;      // whose delay may have moved the pictures
   bool retimed_ = false;  // frame 0's picture was not where its packet is

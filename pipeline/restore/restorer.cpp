@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/card/card_picture.hpp"
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/run/warn.hpp"
@@ -46,7 +47,8 @@ av::Picture Restorer::to_source_format(av::Picture visible, const FrameInfo& inf
     visible = turn_upright(*visible, turned_.inverse());
   }
   if (info.index == 0) masks_.check_size(*visible, size);
-  if (size_of(*visible) == even(size)) {
+  if (size_of(*visible) == even(size) && size != even(size)) {
+    visible = on_host(*visible);
     visible->width = static_cast<int>(size.width);
     visible->height = static_cast<int>(size.height);
   }
@@ -56,12 +58,25 @@ av::Picture Restorer::to_source_format(av::Picture visible, const FrameInfo& inf
 Frame Restorer::restore(PairedFrame& pair) {
   FrameInfo& info = pair.faces.info;
   const Size visible = size_of(*pair.picture);
-  av::Picture picture = to_source_format(std::move(pair.picture), info);
+  av::Picture whole = to_source_format(std::move(pair.picture), info);
   if (!pair.faces.pixels) ++damaged_frames_;
-  if (!info.records.empty())
-    av::check(av_frame_make_writable(picture.get()), "cannot copy a picture");
+  if (!info.records.empty()) {
+    const std::vector<Rect> rects = rects_of(info);
+    // A picture that is still on a card has not been resized.
+    write_faces(parts_of(*whole, MaskCheck::surroundings(info)), pair, turned_.upright(visible));
+    if (CardPicture* card = CardPicture::of(*whole)) card->paste(rects, CardPicture::Change::Any);
+  }
+  return {.picture = std::move(whole),
+          .orientation = Orientation::from_exif(info.orientation),
+          .index = info.index,
+          .time = std::max<std::int64_t>(pair.faces.time, 0),
+          .duration = pair.faces.duration};
+}
 
-  if (!pair.may_be_damaged) masks_.before(*picture, info, turned_.upright(visible));
+void Restorer::write_faces(AVFrame& picture, PairedFrame& pair, Size visible) {
+  FrameInfo& info = pair.faces.info;
+  av::check(av_frame_make_writable(&picture), "cannot copy a picture");
+  if (!pair.may_be_damaged) masks_.before(picture, info, visible);
 
   // A rectangle holds whatever lay in it, a neighbour's face too. So the masks of all others are
   // put back on top.
@@ -77,7 +92,7 @@ Frame Restorer::restore(PairedFrame& pair) {
     const RecordInfo& record = info.records[index];
     if (!wanted_.empty()) seen_.insert(record.track);
     if (!is_wanted(record) || is_damaged(index))
-      masks.emplace_back(record.rect, cut_out(*picture, record.rect));
+      masks.emplace_back(record.rect, cut_out(picture, record.rect));
   }
   std::vector<RecordInfo> restored;
   for (std::size_t index = 0; index < info.records.size(); ++index) {
@@ -85,7 +100,7 @@ Frame Restorer::restore(PairedFrame& pair) {
     const Salvage& opened = *pair.faces.pixels;
     if (is_damaged(index)) {
       ++damaged_faces_;
-    } else if (is_wanted(record) && !write_face(*picture, opened, index)) {
+    } else if (is_wanted(record) && !write_face(picture, opened, index)) {
       refusals_.refuse(fmt::format("face {} of frame {} cannot be decoded", index, info.index));
       ++damaged_faces_;
     } else if (is_wanted(record)) {
@@ -93,14 +108,8 @@ Frame Restorer::restore(PairedFrame& pair) {
     }
   }
   info.records = std::move(restored);
-  masks_.after(*picture, info);
-  for (const auto& [rect, mask] : masks) paste(*picture, rect, *mask);
-
-  return {.picture = std::move(picture),
-          .orientation = Orientation::from_exif(info.orientation),
-          .index = info.index,
-          .time = std::max<std::int64_t>(pair.faces.time, 0),
-          .duration = pair.faces.duration};
+  masks_.after(picture, info);
+  for (const auto& [rect, mask] : masks) paste(picture, rect, *mask);
 }
 
 bool Restorer::write_face(AVFrame& picture, const Salvage& opened, std::size_t index) {

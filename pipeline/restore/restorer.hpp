@@ -44,6 +44,7 @@ class Restorer {
 
  private:
   av::Picture to_source_format(av::Picture visible, const FrameInfo& info);
+  void write_faces(AVFrame& picture, PairedFrame& pair, Size visible);
   static bool write_face(AVFrame& picture, const Salvage& opened, std::size_t index);
 
   std::set<std::uint32_t> wanted_, seen_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "pipeline/card/card_picture.hpp"
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/picture/masks.hpp"
@@ -27,11 +28,20 @@ FrameInfo layout_of(const Frame& frame) {
   return info;
 }
 
+void request_faces(const Frame& frame) {
+  CardPicture* card = CardPicture::of(*frame.picture);
+  if (card == nullptr) return;
+  const FrameInfo info = layout_of(frame);
+  check_face_limits(info, av::pixel_format(*frame.picture));
+  card->request(rects_of(info));
+}
+
 PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding) {
-  const AVFrame& picture = *frame.picture;
-  const AVPixelFormat format = av::pixel_format(picture);
+  const AVPixelFormat format = av::pixel_format(*frame.picture);
   FrameInfo info = layout_of(frame);
   check_face_limits(info, format);
+  if (info.records.empty()) return sealer.prepare(info);
+  const AVFrame& picture = parts_of(*frame.picture, rects_of(info));
 
   const FaceCodec codec = codec_for(coding, format);
   std::vector<av::Packet> streams(info.records.size());
@@ -70,7 +80,8 @@ Concealer::Concealer(Sealer& sealer, av::Encoder& encoder, Setup setup, Emit emi
 
 void Concealer::add(Frame frame) {
   // All rectangles are copied before any is masked, since they may overlap.
-  PlainFrame plain = copy_faces(sealer_, frame, setup_.coding);
+  PlainFrame plain =
+      setup_.log.time(Stage::Seal, [&] { return copy_faces(sealer_, frame, setup_.coding); });
   const std::size_t sealed_bytes = packet_bytes(setup_.scheme, plain.info());
   FrameFaces faces{
       std::move(plain), sealed_bytes, frame.time, frame.duration, {.last = frame.last}};
@@ -96,7 +107,10 @@ void Concealer::mask_oldest() {
   auto [frame, faces] = std::move(unmasked_.front());
   unmasked_.pop_front();
   const FrameInfo info = std::visit([](const auto& pixels) { return pixels.info(); }, faces.pixels);
-  apply_mask(*frame.picture, info, setup_.mask, std::get_if<SealedFrame>(&faces.pixels));
+  setup_.log.time(Stage::Mask, [&] {
+    apply_mask(*frame.picture, info, setup_.mask, std::get_if<SealedFrame>(&faces.pixels));
+  });
+  setup_.log.note(Stage::Mask, is_on_card(*frame.picture));
   if (setup_.show) setup_.show(frame);
   masked_.push_back({std::move(faces)});
   for (av::Packet& packet : encoder_.encode(frame)) emit_chunk(std::move(packet));

@@ -12,6 +12,7 @@
 #include "faceveil/video.hpp"
 #include "pipeline/io/encoder.hpp"
 #include "pipeline/run/frame.hpp"
+#include "pipeline/run/stage_log.hpp"
 
 namespace faceveil {
 
@@ -23,6 +24,8 @@ inline constexpr std::size_t kBytesInFlight = std::size_t{48} << 20;
 // A record for each face, with raw pixels.
 FrameInfo layout_of(const Frame& frame);
 
+// Has a card start sending them, so that copy_faces need not wait.
+void request_faces(const Frame& frame);
 // The pixels of a frame's faces, as the sealer's next frame.
 PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding = FaceCoding::Raw);
 
@@ -52,6 +55,7 @@ class Concealer {
     Scheme scheme;
     Mask mask;
     FaceCoding coding;
+    StageLog& log;
     std::function<void(const Frame&)> show;  // is given each masked frame; may be empty
   };
 

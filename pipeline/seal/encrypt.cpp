@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <deque>
 #include <set>
 #include <utility>
 
@@ -27,18 +28,6 @@ namespace fs = std::filesystem;
 
 // Whatever waits in a queue adds to the delay of a live input.
 constexpr std::size_t kQueueLength = 3, kLiveQueueLength = 1;
-
-const AVOutputFormat& recording_container(const fs::path& path) {
-  const AVOutputFormat* mp4 = av_guess_format("mp4", nullptr, nullptr);
-  if (mp4 == nullptr) throw Error("this FFmpeg cannot write MP4");
-  // By the extension alone, or a % in the name would make it a series of pictures.
-  const std::string name = "name" + path.extension().string();
-  const AVOutputFormat* named = av_guess_format(nullptr, name.c_str(), nullptr);
-  if (named != nullptr && named != mp4) {
-    throw UsageError(display_name(path) + ": only MP4 can hold sealed faces; end the name in .mp4");
-  }
-  return *mp4;
-}
 
 void check_times(const EncryptOptions& options) {
   const auto check = [](std::optional<double> seconds, double least, std::string_view flag) {
@@ -79,15 +68,16 @@ class Encryption {
         choice_(choose_detector(options.detection, observer)),
         inputs_{input, choice_.model, options.regions.source},
         regions_(options.regions, observer),
+        card_(engine, observer),
         reader_(input, {engine.threads(), options.input, options.duration_seconds,
-                        [this] { return must_stop(); }, &observer, names_.has_value()}),
+                        [this] { return must_stop(); }, &observer, names_.has_value(), &card_,
+                        choice_.detector == Detector::YuNet}),
         name_(unless_recording(reader_.file())),
         live_(reader_.file().is_live()),
         repeatable_(reader_.file().is_repeatable()),
         low_delay_(!repeatable_ || output.path == "-"),
         finder_(make_face_finder(
-            // A pause later on would drop frames.
-            live_ ? (engine.open_gpus(), engine) : engine, choice_, options.detection,
+            engine, choice_, options.detection,
             {.tick = av_q2d(reader_.time_base()), .first_number = regions_.first_free_track()},
             observer)),
         extras_(reader_.file(), recording_container(output.path),
@@ -101,12 +91,13 @@ class Encryption {
                         .threads = engine.threads(),
                         .fragmented = true,
                         // Noise is ciphertext, which would pile up behind a look-ahead.
-                        .low_delay = low_delay_ || options.mask == Mask::Noise},
+                        .low_delay = low_delay_ || options.mask == Mask::Noise,
+                        .card = &card_},
                        {&recording_container(output.path), true, low_delay_},
                        extras_,
                        observer},
         progress_(observer, expected_frames()),
-        recorder_(reader_.time_base(), low_delay_, progress_),
+        recorder_(reader_.time_base(), low_delay_, progress_, card_),
         decoded_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         searched_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         coded_(stages_, kQueueLength) {
@@ -207,12 +198,24 @@ class Encryption {
 
   void find() {
     FixedZones zones(options_.conceal);
+    std::deque<Frame> found;
     const FaceFinder::Emit emit = [&](Frame frame) {
       regions_.add_to(frame);
       for (const Rect& zone : zones.in(frame)) frame.faces.push_back({zone});
-      searched_.push(std::move(frame));
+      request_faces(frame);
+      found.push_back(std::move(frame));
     };
-    while (std::optional<Frame> frame = decoded_.pop()) finder_->add(std::move(*frame), emit);
+    // The next frame's search then waits for this one's faces too, and saves a wait.
+    const std::size_t lag = card_.is_open() && !low_delay_ ? 1 : 0;
+    const auto hand_on = [&](std::size_t kept) {
+      for (; found.size() > kept; found.pop_front()) searched_.push(std::move(found.front()));
+    };
+    while (std::optional<Frame> frame = decoded_.pop()) {
+      card_.log().time(Stage::Detect, [&] { finder_->add(std::move(*frame), emit); });
+      card_.note_detection(choice_.detector);
+      hand_on(lag);
+    }
+    hand_on(0);
     regions_.check_all_used(!repeatable_ || !losses_.damage.empty() ||
                             reader_.ending() != SourceReader::Ending::Natural);
     searched_.close();
@@ -220,7 +223,7 @@ class Encryption {
 
   void conceal(std::shared_ptr<Segment> segment) {
     Previewer previewer(observer_);
-    const Concealer::Setup setup{scheme_, options_.mask, coding_,
+    const Concealer::Setup setup{scheme_, options_.mask, coding_, card_.log(),
                                  [&](const Frame& masked) { previewer.show(masked); }};
     const auto emit = [&](Chunk chunk) {
       const std::size_t bytes = chunk.sealed_bytes();
@@ -259,10 +262,7 @@ class Encryption {
   }
 
   VideoSummary summary() const {
-    VideoSummary summary = progress_.summary();
-    summary.scheme = scheme_;
-    summary.bytes = recorder_.bytes();
-    summary.outputs = recorder_.files();
+    VideoSummary summary = recorder_.summary();
     summary.detector = choice_.detector;
     summary.searched_for = describe_search(choice_.detector, options_.detection);
     summary.face_coding = coding_;
@@ -303,6 +303,7 @@ class Encryption {
   const std::vector<fs::path> inputs_;
   GivenRegions regions_;
   Stages stages_;
+  Card card_;
   SourceReader reader_;
   const std::string name_;
   const bool live_, repeatable_, low_delay_;

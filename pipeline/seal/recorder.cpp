@@ -2,7 +2,21 @@
 
 #include <utility>
 
+#include "faceveil/error.hpp"
+
 namespace faceveil {
+
+const AVOutputFormat& recording_container(const std::filesystem::path& path) {
+  const AVOutputFormat* mp4 = av_guess_format("mp4", nullptr, nullptr);
+  if (mp4 == nullptr) throw Error("this FFmpeg cannot write MP4");
+  // By the extension alone, or a % in the name would make it a series of pictures.
+  const std::string name = "name" + path.extension().string();
+  const AVOutputFormat* named = av_guess_format(nullptr, name.c_str(), nullptr);
+  if (named != nullptr && named != mp4) {
+    throw UsageError(display_name(path) + ": only MP4 can hold sealed faces; end the name in .mp4");
+  }
+  return *mp4;
+}
 
 void Recorder::add(Item item) {
   if (item.segment) {
@@ -23,7 +37,8 @@ void Recorder::add_chunk(Chunk chunk) {
       write_oldest();
     }
     if (auto* plain = std::get_if<PlainFrame>(&faces.pixels)) {
-      faces.pixels = segment_->sealer.seal(std::move(*plain));
+      faces.pixels =
+          card_.log().time(Stage::Seal, [&] { return segment_->sealer.seal(std::move(*plain)); });
     }
     ++frames_in_flight_;
     bytes_in_flight_ += faces.sealed_bytes;
@@ -39,6 +54,8 @@ void Recorder::write_oldest() {
   } else {
     FrameFaces& faces = std::get<FrameFaces>(waiting_.front());
     SealedFrame& sealed = std::get<SealedFrame>(faces.pixels);
+    card_.log().time(Stage::Seal, [&] { sealed.wait(); });
+    card_.note_cipher(Stage::Seal, segment_->scheme);
     muxer.write_faces(sealed.packet(faces.marks), faces.time, faces.duration);
     progress_.count(sealed.info(), faces.marks.last, faces.duration * tick_,
                     bytes_ + muxer.bytes());
@@ -56,6 +73,15 @@ void Recorder::end_segment(End end) {
   if (end.last) return;
   if (auto older = segment_->file->commit_in_series()) replaced_.push_back(std::move(older));
   segment_.reset();
+}
+
+VideoSummary Recorder::summary() const {
+  VideoSummary summary = progress_.summary();
+  summary.scheme = segment_->scheme;
+  summary.bytes = bytes_;
+  summary.outputs = files_;
+  summary.stages = card_.log().report();
+  return summary;
 }
 
 void Recorder::commit(Completion completion) {

@@ -14,6 +14,9 @@
 
 namespace faceveil {
 
+// MP4. Throws UsageError if the name is of another format.
+const AVOutputFormat& recording_container(const std::filesystem::path& path);
+
 // One file, which is a whole recording with a secret of its own.
 struct Segment {
   struct Setup {
@@ -29,12 +32,14 @@ struct Segment {
       : file(std::move(output)),
         encoder(setup.encoding, first, setup.observer),
         muxer(*file, setup.muxing, encoder, setup.extras),
-        sealer(setup.engine, setup.recipients) {}
+        sealer(setup.engine, setup.recipients),
+        scheme(setup.recipients.front().scheme()) {}
 
   std::unique_ptr<OutputFile> file;
   av::Encoder encoder;
   av::Muxer muxer;
   Sealer sealer;
+  Scheme scheme;
 };
 
 // Starts sealing each chunk's faces as it comes, and writes them a few frames later.
@@ -52,17 +57,16 @@ class Recorder {
   };
 
   // With `promptly` no frame waits for later ones, which a GPU's throughput would gain from.
-  Recorder(AVRational time_base, bool promptly, ProgressCounter& progress)
-      : tick_(av_q2d(time_base)), promptly_(promptly), progress_(progress) {}
+  Recorder(AVRational time_base, bool promptly, ProgressCounter& progress, Card& card)
+      : tick_(av_q2d(time_base)), promptly_(promptly), progress_(progress), card_(card) {}
 
   void add(Item item);
 
   // After the last file's end: commits it. The files that a series replaces go only if it is whole.
   void commit(Completion completion);
 
-  // Of the files that have ended.
-  const std::vector<std::filesystem::path>& files() const { return files_; }
-  std::uint64_t bytes() const { return bytes_; }
+  // After the last file's end: all but what concerns the input and the detector.
+  VideoSummary summary() const;
 
  private:
   void add_chunk(Chunk chunk);
@@ -72,6 +76,7 @@ class Recorder {
   double tick_;
   bool promptly_;
   ProgressCounter& progress_;
+  Card& card_;
   std::shared_ptr<Segment> segment_;
   std::deque<std::variant<av::Packet, FrameFaces>> waiting_;
   std::size_t frames_in_flight_ = 0, bytes_in_flight_ = 0;

@@ -66,6 +66,8 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
   is_photo_ = codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_TIFF || codec == AV_CODEC_ID_WEBP;
   const double lead = setup_.sound_first && file->is_repeatable() ? kSoundLeadSeconds : 0;
 
+  if (setup_.card != nullptr) setup_.card->open_for(*file);
+
   static const Observer nobody;
   feed_ = file->is_live()
               ? make_live_feed(std::move(file),
@@ -119,7 +121,7 @@ av::Picture SourceReader::decode() {
     if (!next.packet) return nullptr;
     if (next.decoder) {
       damaged_pictures_ |= decoder_ && decoder_->met_damage();
-      decoder_ = std::move(next.decoder);
+      decoder_ = std::make_unique<PictureDecoder>(std::move(next.decoder), setup_.card);
     }
     if (next.follows_gap) gaps_.push_back(next.packet->pts);
     if (is_photo_) examine_photo(av::bytes_of(*next.packet));
@@ -166,6 +168,9 @@ std::optional<Frame> SourceReader::next_frame() {
   picture =
       converter_.convert(*picture, sealable_format(av::pixel_format(*picture)), size_of(*picture));
   if (picture->linesize[0] < 0) picture = top_down_copy(*picture);
+  if (setup_.card != nullptr) {
+    picture = setup_.card->receive(std::move(picture), setup_.searched_on_card);
+  }
   return Frame{.picture = std::move(picture),
                .orientation = orientation_,
                .index = frames_++,

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "faceveil/video.hpp"
+#include "pipeline/card/picture_decoder.hpp"
 #include "pipeline/io/retimer.hpp"
 #include "pipeline/run/frame.hpp"
 #include "pipeline/source/feed.hpp"
@@ -24,7 +25,9 @@ struct SourceSetup {
   av::Stop stop;  // ends the frames early; may be empty
   const Observer* observer = nullptr;
   bool sound_first =
-      false;  // a file's sound comes before its pictures, even if it is stored behind
+      false;             // a file's sound comes before its pictures, even if it is stored behind
+  Card* card = nullptr;  // is opened if that is worth it, and then holds the frames
+  bool searched_on_card = false;
 };
 
 class SourceReader {
@@ -69,7 +72,7 @@ class SourceReader {
   av::Picture light_levels_ = av::make_frame();
   Orientation orientation_;
 
-  std::unique_ptr<av::Decoder> decoder_;
+  std::unique_ptr<PictureDecoder> decoder_;
   Feed::Delivery pending_;  // waits until the old decoder has been drained
   bool drained_ = false, damaged_pictures_ = false, is_photo_ = false, is_spherical_ = false;
   std::deque<std::int64_t> gaps_;  // the times of the packets that follow one

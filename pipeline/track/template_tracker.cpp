@@ -71,6 +71,11 @@ void TemplateTracker::remember(const Scene& scene) {
   if (deviation[0] < kMinContrast) patch_.release();
 }
 
+View TemplateTracker::outlook() const {
+  constexpr int kPixels = 2 * (kPatch + kReach);
+  return {centre(box_) + velocity_, {kPixels, kPixels}, kPatch / side(box_)};
+}
+
 void TemplateTracker::step(const Scene& scene) {
   previous_ = centre(box_);
   box_ += velocity_;

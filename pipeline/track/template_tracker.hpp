@@ -20,6 +20,8 @@ class TemplateTracker {
   // How well its patch correlates with what lies in or very near a box.
   float likeness(const Scene& scene, const Box& box) const;
 
+  // About all that the step after this one will look at.
+  View outlook() const;
   // To the next scene.
   void step(const Scene& scene);
   // For when the box surely holds the face.

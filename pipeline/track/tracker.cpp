@@ -107,6 +107,12 @@ void Tracker::process(std::size_t at, std::optional<Change> next) {
     }
     track.step(moment.scene, moment.time, moment.change == Change::Flash);
   }
+  if (next) {
+    std::vector<View> outlooks;
+    outlooks.reserve(tracks_.size());
+    for (const Track& track : tracks_) outlooks.push_back(track.follower.outlook());
+    held_[at + 1].scene.expect(outlooks);
+  }
   // What is seen in a shot's last frame cannot be left to a later search.
   const bool thoroughly = moment.change != Change::Gradual || ends_shot || next == Change::Flash;
   std::vector<Detection> found = detect(moment, thoroughly);

@@ -21,7 +21,7 @@ faceveil_test(backends_test
   LIBRARIES backend_tests ${simt_backend})
 
 if(FACEVEIL_HAS_CUDA)
-  set(libraries backend_tests idface_backend_tests search_backend_tests
+  set(libraries backend_tests idface_backend_tests picture_backend_tests search_backend_tests
                 template_backend_tests yunet_backend_tests GTest::gmock_main)
   set(FACEVEIL_GPU_TEST_LIBRARIES ${libraries} PARENT_SCOPE)
   add_executable(gpu_test)

@@ -23,6 +23,7 @@ add_library(faceveil_simt STATIC
   runtime/api_memory.cpp
   runtime/api_streams.cpp
   runtime/control.cpp
+  runtime/driver.cpp
   runtime/fault.cpp
   runtime/fiber.cpp
   runtime/grid.cpp

@@ -79,4 +79,23 @@ std::vector<std::vector<Face>> Detector::find(std::span<const View> views, float
   return faces;
 }
 
+std::optional<std::vector<std::vector<Face>>> Detector::find(Timeline& timeline,
+                                                             const std::uint8_t* pixels,
+                                                             std::span<const View> views,
+                                                             float min_score) const {
+  std::vector<std::vector<Face>> faces;
+  const auto on_its_card = [&] {
+    const auto& network = *std::ranges::find(on_gpus_.all(), &timeline.device(),
+                                             [](const auto& one) { return &one->device(); });
+    std::size_t crowd = crowd_;
+    for (const auto& anchors :
+         run_in_place(*network, timeline, pixels, views, logit_floor(min_score), crowd)) {
+      faces.push_back(decode(anchors, min_score));
+    }
+    crowd_ = crowd;
+  };
+  if (!on_gpus_.attempt(0, on_its_card)) return std::nullopt;
+  return faces;
+}
+
 }  // namespace faceveil::host::yunet

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "faceveil/engine.hpp"
@@ -35,7 +36,15 @@ class Detector {
   [[nodiscard]] std::vector<std::vector<Face>> find(std::span<const View> views,
                                                     float min_score) const;
 
+  // The same for views whose planes lie in the allocation at `pixels`, on a timeline's card.
+  // Nothing if the card has failed.
+  [[nodiscard]] std::optional<std::vector<std::vector<Face>>> find(Timeline& timeline,
+                                                                   const std::uint8_t* pixels,
+                                                                   std::span<const View> views,
+                                                                   float min_score) const;
+
  private:
+  mutable std::atomic<std::size_t> crowd_ = 0;
   Network network_;
   kernels::InstructionSet cpu_;
   Offload<DeviceNetwork> on_gpus_;

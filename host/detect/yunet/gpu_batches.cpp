@@ -1,4 +1,4 @@
-// Gathers views of one size into launches, with only the pixels that they show.
+// Groups views of one size into launches. From the host they bring only the pixels that they show.
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -11,7 +11,6 @@ namespace {
 
 using kernels::yunet::Colours;
 using kernels::yunet::Plane;
-using kernels::yunet::cuda::PlacedView;
 
 constexpr std::size_t kPixelsPerLaunch = 2'500'000;  // a 1080p frame
 
@@ -67,65 +66,137 @@ Buffer gather(std::span<const View> views, std::span<const std::size_t> chosen, 
   return input;
 }
 
+// The views, by their places in the caller's list.
+using Chosen = std::vector<std::size_t>;
+
+std::vector<Chosen> into_batches(std::span<const View> views) {
+  std::map<std::pair<int, int>, Chosen> by_size;
+  for (std::size_t i = 0; i < views.size(); ++i)
+    by_size[{views[i].width, views[i].height}].push_back(i);
+  std::vector<Chosen> batches;
+  for (const auto& [size, all] : by_size) {
+    const std::size_t each = std::size_t{1} * size.first * size.second;
+    for (std::span<const std::size_t> left = all; !left.empty();) {
+      const std::size_t count = std::clamp<std::size_t>(kPixelsPerLaunch / each, 1, left.size());
+      batches.emplace_back(left.begin(), left.begin() + static_cast<std::ptrdiff_t>(count));
+      left = left.subspan(count);
+    }
+  }
+  return batches;
+}
+
+Shape shape_of(const Chosen& batch, std::span<const View> views) {
+  return {static_cast<int>(batch.size()), views[batch[0]].width, views[batch[0]].height};
+}
+
+class Findings {
+ public:
+  explicit Findings(std::span<const View> views) : views_(views), found_(views.size()) {}
+
+  // Returns how many anchors the card counted, and takes them only if all had room.
+  std::size_t take(const Buffer& out, const Chosen& chosen) {
+    const std::size_t count = *out.as<std::uint32_t>();
+    std::size_t possible = 0;
+    for (const std::size_t i : chosen) possible += views_[i].width * views_[i].height / 32;
+    if (count > possible) {
+      throw DeviceError("it counted more anchors than there are; check the card and its driver");
+    }
+    if (count >= out.size() / sizeof(Anchor)) return count;
+    for (const Anchor& anchor : std::span(out.as<Anchor>() + 1, count)) {
+      if (static_cast<std::size_t>(anchor.view) >= chosen.size()) {
+        throw DeviceError("it found a face in no picture; check the card and its driver");
+      }
+      found_[chosen[anchor.view]].emplace_back(anchor).view = 0;
+    }
+    return count;
+  }
+
+  std::vector<std::vector<Anchor>> in_order() && {
+    for (std::vector<Anchor>& anchors : found_) {
+      std::ranges::sort(anchors, {},
+                        [](const Anchor& a) { return std::tuple(a.shift, a.row, a.column); });
+    }
+    return std::move(found_);
+  }
+
+ private:
+  std::span<const View> views_;
+  std::vector<std::vector<Anchor>> found_;
+};
+
 }  // namespace
 
 std::vector<std::vector<Anchor>> run_on_gpus(std::span<const std::unique_ptr<DeviceNetwork>> gpus,
                                              std::size_t turn, BufferPool& pool,
                                              std::span<const View> views, float floor) {
-  std::map<std::pair<int, int>, std::vector<std::size_t>> by_size;
-  for (std::size_t i = 0; i < views.size(); ++i)
-    by_size[{views[i].width, views[i].height}].push_back(i);
-
   // A launch has room for the anchors of a dense crowd. One that finds more is done again.
   struct Launch {
-    std::span<const std::size_t> chosen;
+    Chosen chosen;
     std::size_t capacity;
   };
   std::vector<Launch> launches;
-  for (const auto& [size, all] : by_size) {
-    const std::size_t each = std::size_t{1} * size.first * size.second;
-    for (std::span<const std::size_t> left = all; !left.empty();) {
-      const std::size_t count = std::clamp<std::size_t>(kPixelsPerLaunch / each, 1, left.size());
-      launches.push_back({left.first(count), count * (32 + each / 1024)});
-      left = left.subspan(count);
-    }
+  for (const Chosen& batch : into_batches(views)) {
+    const Shape shape = shape_of(batch, views);
+    launches.push_back({batch, batch.size() * (32 + shape.width * shape.height / 1024)});
   }
 
-  std::vector<std::vector<Anchor>> found(views.size());
+  Findings findings(views);
   InFlightQueue queue(gpus.size());
   while (!launches.empty()) {
     for (const Launch& launch : std::exchange(launches, {})) {
       const auto collect = [&, launch](const Buffer& out) {
-        const std::size_t count = *out.as<std::uint32_t>();
-        if (count > launch.chosen.size() * views[launch.chosen[0]].width *
-                        views[launch.chosen[0]].height / 32) {
-          throw DeviceError(
-              "it counted more anchors than there are; check the card and its driver");
-        }
-        if (count > launch.capacity) return launches.push_back({launch.chosen, count});
-        for (const Anchor& anchor : std::span(out.as<Anchor>() + 1, count)) {
-          if (static_cast<std::size_t>(anchor.view) >= launch.chosen.size()) {
-            throw DeviceError("it found a face in no picture; check the card and its driver");
-          }
-          found[launch.chosen[anchor.view]].emplace_back(anchor).view = 0;
-        }
+        const std::size_t count = findings.take(out, launch.chosen);
+        if (count > launch.capacity) launches.push_back({launch.chosen, count});
       };
-      const View& first = views[launch.chosen.front()];
       queue.add({gather(views, launch.chosen, pool),
                  pool.take((launch.capacity + 1) * sizeof(Anchor)), collect},
                 [&](const InFlightQueue::Staging& pinned) {
                   return gpus[turn++ % gpus.size()]->submit(
-                      {static_cast<int>(launch.chosen.size()), first.width, first.height},
-                      pinned.in.span(), floor, {pinned.out.as<Anchor>(), launch.capacity + 1});
+                      shape_of(launch.chosen, views), pinned.in.span(), floor,
+                      {pinned.out.as<Anchor>(), launch.capacity + 1});
                 });
     }
     queue.complete_all();
   }
-  for (std::vector<Anchor>& anchors : found) {
-    std::ranges::sort(anchors, {},
-                      [](const Anchor& a) { return std::tuple(a.shift, a.row, a.column); });
+  return std::move(findings).in_order();
+}
+
+std::vector<std::vector<Anchor>> run_in_place(const DeviceNetwork& network, Timeline& timeline,
+                                              const std::uint8_t* pixels,
+                                              std::span<const View> views, float floor,
+                                              std::size_t& crowd) {
+  if (views.empty()) return {};
+  Chosen order;
+  std::vector<Shape> shapes;
+  for (const Chosen& batch : into_batches(views)) {
+    shapes.push_back(shape_of(batch, views));
+    order.insert(order.end(), batch.begin(), batch.end());
   }
-  return found;
+  const Buffer input =
+      timeline.scheduler().pool(Contents::Public).take(views.size() * sizeof(PlacedView));
+  for (auto* placed = input.as<PlacedView>(); const std::size_t i : order) {
+    placed->view = views[i];
+    for (int plane = 0; plane < 3; ++plane) {
+      placed->offsets[plane] = std::exchange(placed->view.planes[plane].pixels, nullptr) - pixels;
+    }
+    ++placed;
+  }
+
+  constexpr std::size_t kLeastRoom = 128;
+  Findings findings(views);
+  for (bool all_had_room = false; !all_had_room;) {
+    const std::size_t capacity = kLeastRoom + 2 * crowd;
+    Download out(timeline.shared_from_this(), (capacity + 1) * sizeof(Anchor));
+    out.start(input.size() + network.room_for(shapes), [&](StreamLease& lease, std::uint8_t* to) {
+      network.queue(lease, shapes,
+                    lease.input(input.as<PlacedView>(), views.size(), Contents::Public), pixels,
+                    floor, {reinterpret_cast<Anchor*>(to), capacity + 1});
+    });
+    const std::size_t count = findings.take(out.wait(), order);
+    crowd = std::max(count, crowd - (crowd + 15) / 16);
+    all_had_room = count <= capacity;
+  }
+  return std::move(findings).in_order();
 }
 
 }  // namespace faceveil::host::yunet

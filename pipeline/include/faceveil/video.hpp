@@ -74,7 +74,9 @@ std::string_view name(FaceCoding coding);
 // How the visible picture is coded.
 struct EncoderOptions {
   bool lossless = false;
-  std::string encoder;        // FFmpeg's name; empty means libx264, or FFV1 for lossless Matroska
+  // FFmpeg's name. Empty means h264_nvenc where it can serve, and otherwise libx264, or FFV1 for
+  // lossless Matroska.
+  std::string encoder;
   std::optional<double> crf;  // 18 if the encoder has the setting
   std::string preset;         // veryfast for x264 and x265
 };
@@ -195,6 +197,14 @@ struct PersonReport {
   std::vector<PersonTrack> tracks;  // all of the recording's, by number
 };
 
+struct StageReport {
+  // decode, detect, seal, mask and encode; or decode, open, paste and encode
+  std::string name;
+  // cpu, cuda, nvdec or nvenc; or both, as in nvdec+cpu, if the stage moved during the run
+  std::string place;
+  double seconds = 0;  // that a thread spent on it, waits for the card included; stages overlap
+};
+
 struct VideoSummary {
   Scheme scheme = Scheme::NewHope1024;
   Extent extent;             // the frames that were processed
@@ -208,6 +218,7 @@ struct VideoSummary {
   // What the input lacks, as a clause; empty if it is whole. Everything intact was processed.
   std::string shortfall;
   std::vector<std::filesystem::path> outputs;  // the videos that were written
+  std::vector<StageReport> stages;             // those that ran
 
   // From encrypt_video only. The detector is the one that ran, so never Auto.
   std::optional<Detector> detector;
@@ -258,6 +269,14 @@ void prepare_detector(const DetectionOptions& options, const Observer& observer 
                                         const DetectionOptions& options,
                                         const std::function<void(const Region&)>& each_face,
                                         const Observer& observer = {});
+
+// Where a stage of a default run over H.264 would be, and if that is the CPU, why.
+struct StagePlan {
+  std::string name, place;  // as in StageReport
+  std::string reason;
+};
+// For the GPU with that number, whose NVDEC and NVENC it tests. Throws Error if it is unusable.
+[[nodiscard]] std::vector<StagePlan> plan_stages(int device);
 
 // How messages name an input. Of a URL that is only the scheme, the host and the port, since any
 // other part may hold a password.

@@ -36,6 +36,7 @@ cudaError_t upload(Runtime& runtime, Stream& stream, void* to, const void* from,
   const auto target = on_device(runtime, to, bytes, true);
   const auto source = on_host(runtime, from, bytes, false);
   if (!target || !source) return cudaErrorInvalidValue;
+  runtime.counters.bytes_uploaded += bytes;
   if (source->region) {
     runtime.queue(stream, "an upload", {*target, *source}, [=] { std::memcpy(to, from, bytes); });
     return cudaSuccess;
@@ -54,6 +55,7 @@ cudaError_t download(Runtime& runtime, Stream& stream, void* to, const void* fro
   const auto target = on_host(runtime, to, bytes, true);
   const auto source = on_device(runtime, from, bytes, false);
   if (!target || !source) return cudaErrorInvalidValue;
+  runtime.counters.bytes_downloaded += bytes;
 
   // Otherwise a reader who does not wait might find the right bytes, left by an earlier round.
   auto* const out = static_cast<std::uint8_t*>(to);

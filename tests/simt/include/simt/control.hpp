@@ -44,6 +44,8 @@ struct Counters {
   std::uint64_t event_syncs = 0;
   std::uint64_t spinning_event_syncs = 0;  // Those without cudaEventBlockingSync.
   std::uint64_t pageable_copies = 0;
+  std::uint64_t bytes_uploaded = 0;
+  std::uint64_t bytes_downloaded = 0;
   std::uint64_t unwiped_frees = 0;      // Allocations that held a byte other than zero when freed.
   std::vector<std::uint64_t> launches;  // By device: kernels and Thrust algorithms.
   std::size_t streams_used = 0;         // Streams that were given a copy, a fill or a launch.

@@ -1,0 +1,113 @@
+#include <utility>
+
+#include "faceveil/frame_files.hpp"
+#include "pipeline/frames/borrowing.hpp"
+#include "pipeline/frames/intake.hpp"
+#include "pipeline/seal/recorder.hpp"
+
+namespace faceveil {
+
+class RecordingWriter::Impl {
+ public:
+  Impl(Engine& engine, std::vector<PublicKey> recipients, const Output& output,
+       const WriterOptions& options, Observer observer)
+      : options_(options),
+        observer_(std::move(observer)),
+        recipients_(std::move(recipients)),
+        card_(engine, observer_),
+        intake_(engine, card_, options.frames, observer_,
+                [this](Frame frame) { conceal(std::move(frame)); }),
+        setup_{engine,
+               recipients_,
+               {.options = options.encoding,
+                .container = &recording_container(output.path),
+                .time_base = av::kMicroseconds,
+                .frame_rate = av_d2q(options.frames.frames_per_second, 1'001'000),
+                .threads = engine.threads(),
+                .fragmented = true,
+                .low_delay = output.path == "-" || options.frames.mask == Mask::Noise,
+                .card = &card_},
+               {&recording_container(output.path), true, output.path == "-"},
+               extras_,
+               observer_},
+        file_(std::make_unique<OutputFile>(
+            output, std::vector{options.frames.detection.model},
+            OutputSetup{.naming = Naming::Early, .warn = observer_.warn})),
+        progress_(observer_, 0),
+        recorder_(av::kMicroseconds, output.path == "-", progress_, card_) {
+    file_->keep();
+  }
+
+  void write(const VideoFrame& frame, std::span<const Rect> conceal) {
+    intake_.check_is_open();
+    av::Picture picture = copy_of(frame, card_);
+    if (intake_.count() == 0 && !card_.is_open()) card_.open(picture->width, picture->height);
+    intake_.admit({card_.receive(std::move(picture), false),
+                   frame.microseconds,
+                   {conceal.begin(), conceal.end()}});
+    intake_.search(FrameIntake::Newest::Waits);
+  }
+
+  VideoSummary finish() {
+    intake_.check_is_open();
+    intake_.search(FrameIntake::Newest::IsLast);
+    if (!concealer_) throw UsageError("a recording needs at least one frame");
+    concealer_->finish();
+    concealer_.reset();
+    recorder_.add({.end = Recorder::End{.last = true}});
+    recorder_.commit(Completion::Whole);
+
+    VideoSummary summary = recorder_.summary();
+    summary.detector = intake_.detector();
+    summary.searched_for = describe_search(intake_.detector(), options_.frames.detection);
+    summary.face_coding = options_.faces;
+    summary.lost_tracks = intake_.lost_tracks();
+    return summary;
+  }
+
+ private:
+  void conceal(Frame frame) {
+    if (!concealer_) {
+      const auto segment = std::make_shared<Segment>(std::move(file_), setup_, frame);
+      recorder_.add({.segment = segment});
+      concealer_.emplace(
+          segment->sealer, segment->encoder,
+          Concealer::Setup{segment->scheme, options_.frames.mask, options_.faces, card_.log()},
+          [this](Chunk chunk) { recorder_.add({.chunk = std::move(chunk)}); });
+    }
+    concealer_->add(std::move(frame));
+  }
+
+  const WriterOptions options_;
+  const Observer observer_;
+  const std::vector<PublicKey> recipients_;
+  Card card_;
+  FrameIntake intake_;
+  av::Extras extras_;
+  Segment::Setup setup_;
+  std::unique_ptr<OutputFile> file_;  // until the first frame starts its segment
+  ProgressCounter progress_;
+  Recorder recorder_;
+  std::optional<Concealer> concealer_;
+};
+
+RecordingWriter::RecordingWriter(Engine& engine, std::vector<PublicKey> recipients,
+                                 const Output& output, const WriterOptions& options,
+                                 const Observer& observer) {
+  check_recipients(recipients);
+  av::check_encoding(options.encoding, recording_container(output.path));
+  av::listen_to_log();
+  impl_ = std::make_unique<Impl>(engine, std::move(recipients), output, options, observer);
+}
+
+RecordingWriter::~RecordingWriter() = default;
+
+void RecordingWriter::write(const VideoFrame& frame, std::span<const Rect> conceal) {
+  with_frames_at_stake([&] { impl_->write(frame, conceal); });
+}
+
+VideoSummary RecordingWriter::finish() {
+  return with_frames_at_stake([&] { return impl_->finish(); });
+}
+
+}  // namespace faceveil

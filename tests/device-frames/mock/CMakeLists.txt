@@ -1,0 +1,36 @@
+# One library has all the code. A program that links the three has them loaded under the driver's
+# names, and so FFmpeg finds them. The stand-in's symbols come from that program.
+find_path(FACEVEIL_NVCODEC_DIR ffnvcodec/dynlink_loader.h REQUIRED)
+
+# Whatever else FFmpeg's loader asks for gets a function that aborts.
+set(sources libcuda.cpp libnvcuvid.cpp libnvidia_encode.cpp parameter_sets.cpp)
+file(READ libcuda.cpp cuda_source)
+file(READ libnvcuvid.cpp decoder_source)
+file(STRINGS ${FACEVEIL_NVCODEC_DIR}/ffnvcodec/dynlink_loader.h lines REGEX "LOAD_SYMBOL[(].*\"cu")
+set(unused "")
+foreach(line IN LISTS lines)
+  if(line MATCHES "\"(.*)\"")
+    set(name ${CMAKE_MATCH_1})
+    if(NOT "${cuda_source}${decoder_source}" MATCHES "CUresult ${name}[(]")
+      string(APPEND unused "FACEVEIL_UNUSED(${name})\n")
+    endif()
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT unused_names.inc CONTENT "${unused}")
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+
+add_library(mock_cuda SHARED ${sources})
+target_include_directories(mock_cuda PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ../../simt/include)
+target_link_libraries(mock_cuda PRIVATE PkgConfig::FACEVEIL_FFMPEG)
+set_target_properties(mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+
+add_library(faceveil_driver_mock INTERFACE)
+target_link_options(faceveil_driver_mock INTERFACE LINKER:--no-as-needed)
+target_link_libraries(faceveil_driver_mock INTERFACE mock_cuda)
+foreach(name nvcuvid nvidia-encode)
+  add_library(mock_${name} SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.c)
+  target_link_options(mock_${name} PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(mock_${name} PRIVATE mock_cuda)
+  set_target_properties(mock_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION 1)
+  target_link_libraries(faceveil_driver_mock INTERFACE mock_${name})
+endforeach()
