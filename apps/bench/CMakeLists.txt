@@ -3,10 +3,13 @@ target_link_libraries(faceveil_bench_support PUBLIC faceveil_private faceveil_be
 
 # Objects, so that the tests can link the same program against the stand-in for CUDA.
 add_library(faceveil_bench_app OBJECT
-  detection_cases.cpp faces.cpp idface_cases.cpp main.cpp newhope_cases.cpp plot.cpp report.cpp
-  runner.cpp search_cases.cpp template_cases.cpp timing.cpp)
+  detection_cases.cpp faces.cpp idface_cases.cpp machine.cpp main.cpp mlkem_case.cpp
+  newhope_cases.cpp plot.cpp report.cpp runner.cpp search_cases.cpp template_cases.cpp timing.cpp
+  video_cases.cpp)
 target_link_libraries(faceveil_bench_app PUBLIC
                       faceveil_bench_support faceveil_cli nlohmann_json::nlohmann_json)
+set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS
+                            FACEVEIL_VERSION="${PROJECT_VERSION}")
 # Slow to optimise and never hot.
 set_source_files_properties(main.cpp plot.cpp report.cpp runner.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
@@ -18,7 +21,8 @@ if(FACEVEIL_VIDEO)
   set(cascade ${FACEVEIL_CASCADE_DIR}/haarcascade_frontalface_default.xml)
   target_sources(faceveil_bench_app PRIVATE video_work.cpp)
   target_link_libraries(faceveil_bench_app PUBLIC ${video_libraries})
-  set_source_files_properties(detection_cases.cpp video_work.cpp PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties(detection_cases.cpp video_cases.cpp video_work.cpp PROPERTIES
+                              COMPILE_DEFINITIONS
                               "FACEVEIL_BENCH_VIDEO;FACEVEIL_BENCH_CASCADE=\"${cascade}\"")
 
   add_executable(make-scene make_scene.cpp)

@@ -9,6 +9,7 @@
 
 #include "faceveil/engine.hpp"
 #include "faceveil/error.hpp"
+#include "kernels/yunet/network.hpp"
 
 namespace faceveil::bench {
 
@@ -33,6 +34,9 @@ struct Timing {
   double median = 0;
   double spread = 0;  // the interquartile range, as a share of the median
   std::size_t samples = 0;
+
+  // Something else was using the machine.
+  bool is_noisy() const { return spread > 0.1; }
 };
 
 struct Measurement {
@@ -45,6 +49,13 @@ struct Measurement {
     double seconds;
   };
   std::optional<Peer> peer;
+
+  // Of a case with several, which may overlap.
+  struct Stage {
+    std::string name, place;
+    double seconds;
+  };
+  std::vector<Stage> stages;
 
   // On a GPU only.
   std::optional<double> kernel_seconds;
@@ -63,11 +74,12 @@ struct Case {
   std::string name;
   std::string item;
   bool has_shape = false;
-  bool is_peer = false;                // other people's CPU code, whatever the back end
+  bool is_cpu_only = false;            // whatever the back end
   std::optional<Published> published;  // with a shape, for a face of the default size
   std::size_t memory_bytes = 0;        // if it needs much
   // Throws Error if a result is wrong.
   std::function<Measurement(Engine&, const Settings&)> run;
+  std::string lack;  // what it needs and this machine lacks, if anything
 };
 
 inline void require_right(bool right) {
@@ -75,11 +87,17 @@ inline void require_right(bool right) {
 }
 
 std::vector<Case> newhope_cases();
+Case mlkem_case();
 std::vector<Case> template_cases();
 std::vector<Case> idface_cases(std::size_t identities);
 std::vector<Case> search_cases();
 // detect/haar and detect/yunet, and in a build with video detect/opencv and stream/1080p.
 std::vector<Case> detection_cases();
+// video/1080p-raw, and in a build with video, video/1080p.
+std::vector<Case> video_cases();
+
+// A benchmark downloads nothing, and a pass takes as long whatever the weights are.
+kernels::yunet::Network default_network();
 
 struct Row {
   std::string name;

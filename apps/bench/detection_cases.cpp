@@ -37,16 +37,6 @@ Measurement run_haar(Engine& engine, const Settings& settings) {
   return result;
 }
 
-// A benchmark downloads nothing, and a pass takes as long whatever the weights are.
-host::yunet::Network default_network() {
-#ifdef FACEVEIL_BENCH_VIDEO
-  if (model_state(kYuNet, model_folder()) == ModelState::Verified) {
-    return read_yunet(model_folder() / kYuNet.file);
-  }
-#endif
-  return host::yunet::synthetic_network(1);
-}
-
 // The frame, repeated to fill a picture of that size.
 Measurement run_yunet(int width, int height, Engine& engine, const Settings& settings) {
   using namespace host::yunet;
@@ -104,6 +94,15 @@ Measurement run_stream(Engine& engine, const Settings& settings) {
 
 }  // namespace
 
+host::yunet::Network default_network() {
+#ifdef FACEVEIL_BENCH_VIDEO
+  if (model_state(kYuNet, model_folder()) == ModelState::Verified) {
+    return read_yunet(model_folder() / kYuNet.file);
+  }
+#endif
+  return host::yunet::synthetic_network(1);
+}
+
 std::vector<Case> detection_cases() {
   const std::string frame = "one 640×480 frame, one cascade, the same settings";
   return {{.name = "detect/haar", .item = frame, .run = run_haar},
@@ -114,7 +113,7 @@ std::vector<Case> detection_cases() {
            .item = "the same over 1920×1088",
            .run = std::bind_front(run_yunet, 1920, 1088)},
 #ifdef FACEVEIL_BENCH_VIDEO
-          {.name = "detect/opencv", .item = frame, .is_peer = true, .run = run_opencv},
+          {.name = "detect/opencv", .item = frame, .is_cpu_only = true, .run = run_opencv},
           {.name = "stream/1080p",
            .item = "one frame in memory, with two faces: detect with Haar, track, seal",
            .run = run_stream}

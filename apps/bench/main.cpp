@@ -92,11 +92,13 @@ void check_plot_path(const Request& request) {
 
 void serve(const Request& request) {
   std::vector<Case> all = newhope_cases();
+  all.push_back(mlkem_case());
   std::ranges::move(template_cases(), std::back_inserter(all));
   std::ranges::move(idface_cases(request.settings.identities), std::back_inserter(all));
   std::ranges::move(search_cases(), std::back_inserter(all));
   if (HaarScene::exists(request.settings.data)) {
     std::ranges::move(detection_cases(), std::back_inserter(all));
+    std::ranges::move(video_cases(), std::back_inserter(all));
   }
   const std::vector<Case> cases = select(all, request.cases);
   if (request.list) {

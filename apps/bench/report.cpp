@@ -9,6 +9,8 @@
 #include <set>
 #include <sstream>
 
+#include "apps/bench/machine.hpp"
+
 namespace faceveil::bench {
 namespace {
 
@@ -20,7 +22,12 @@ Json or_null(const std::optional<T>& value, Get get = {}) {
 }
 
 Json fields(const Row& row) {
+  static const Machine kMachine = Machine::now();
   const Measurement& m = row.measured;
+  Json stages;
+  for (const auto& [stage, place, seconds] : m.stages) {
+    stages[stage] = {{"on", place}, {"seconds_per_item", seconds}};
+  }
   return {{"case", row.name},
           {"backend", name(row.backend)},
           {"hardware", row.hardware},
@@ -39,13 +46,19 @@ Json fields(const Row& row) {
           {"copy_bandwidth_share", or_null(m.copy_share)},
           {"published_gpu_seconds_per_item",
            or_null(row.published ? row.published->gpu_seconds : std::nullopt)},
-          {"published_cpu_seconds_per_item", or_null(row.published, &Published::cpu_seconds)}};
+          {"published_cpu_seconds_per_item", or_null(row.published, &Published::cpu_seconds)},
+          {"noisy", m.time.is_noisy()},
+          {"stages", stages},
+          {"cpu", kMachine.cpu},
+          {"gpu", row.backend == Backend::Cuda ? Json(row.hardware) : Json()},
+          {"version", kMachine.version},
+          {"date", kMachine.date}};
 }
 
 std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.is_null() ? "" : value.dump();
+  if (value.is_primitive() && !value.is_string()) return value.is_null() ? "" : value.dump();
   std::ostringstream cell;
-  cell << std::quoted(value.get<std::string>(), '"', '"');
+  cell << std::quoted(value.is_string() ? value.get<std::string>() : value.dump(), '"', '"');
   return cell.str();
 }
 
@@ -64,7 +77,7 @@ std::vector<Cell> cells(const Row& row) {
            text(row.shape,
                 [](Shape s) { return fmt::format("{}, {}, {}", s.face, s.faces, s.batch); })},
           {"per item", human_seconds(m.time.median)},
-          {"spread", fmt::format("{:.1f}%", 100 * m.time.spread)},
+          {"spread", fmt::format("{:.1f}%{}", 100 * m.time.spread, m.time.is_noisy() ? " !" : "")},
           {"in kernels", text(m.kernel_seconds, human_seconds)},
           {"one alone", text(m.latency_seconds, human_seconds)},
           {"of link", text(m.copy_share, [](double x) { return fmt::format("{:.0f}%", 100 * x); })},
@@ -127,6 +140,19 @@ std::string as_table(const std::vector<Row>& rows) {
   lines.emplace_back("\nTimes are medians, and spread is the interquartile range.");
   if (std::ranges::any_of(rows, [](const Row& row) { return row.speedup.has_value(); })) {
     lines.back() += " A speed-up is over the row above.";
+  }
+  if (std::ranges::any_of(rows, [](const Row& row) { return row.measured.time.is_noisy(); })) {
+    lines.emplace_back(
+        "A time marked ! varied too much to trust; run it again on an idle machine.");
+  }
+  for (const Row& row : rows) {
+    std::vector<std::string> parts;
+    for (const auto& [stage, place, seconds] : row.measured.stages) {
+      parts.push_back(fmt::format("{} {} ({})", stage, human_seconds(seconds), place));
+    }
+    if (parts.empty()) continue;
+    lines.push_back(fmt::format("{}, {}, threads: {}: {}", row.name, name(row.backend), row.threads,
+                                fmt::join(parts, ", ")));
   }
   std::set<std::string_view> sources;
   for (const Row& row : rows) {

@@ -23,6 +23,7 @@ struct Task {
 
 // Why a case cannot run on this machine; empty if it can.
 std::string obstacle(const Case& what) {
+  if (!what.lack.empty()) return fmt::format("{} needs {}", what.name, what.lack);
   const std::size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (what.memory_bytes <= memory / 4 * 3) return "";
   return fmt::format("{} needs {} of this machine's {}; lower --identities", what.name,
@@ -119,7 +120,7 @@ std::vector<Row> run(const std::vector<Case>& cases, const cli::CommonOptions& o
                          "cases", options.quiet);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
       bar.update(i, tasks.size());
-      if (tasks[i].what->is_peer && engine.backend() == Backend::Cuda) continue;
+      if (tasks[i].what->is_cpu_only && engine.backend() == Backend::Cuda) continue;
       by_task[i].push_back(run_task(engine, tasks[i], settings));
     }
   };

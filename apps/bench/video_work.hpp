@@ -13,4 +13,7 @@ Trial opencv_cascade(const HaarScene& scene, const std::vector<host::haar::Group
 // The clip, enlarged to 1920×1080 and held in memory, through detection, tracking and sealing.
 Trial sealed_stream(Engine& engine, const std::filesystem::path& clip);
 
+// encrypt_video on the sample at 1920×1080, from file to file.
+Measurement run_whole_video(Engine& engine, const Settings& settings);
+
 }  // namespace faceveil::bench

@@ -102,6 +102,34 @@ Mask mask_named(std::string_view name) {
   return named<Mask>("mask", name, kAll, kNames);
 }
 
+FaceCoding coding_named(std::string_view name) {
+  constexpr FaceCoding kCodings[] = {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy};
+  return named<FaceCoding>("faces", name, kCodings);
+}
+
+nb::object decoded(const std::string& text) {
+  return nb::steal(PyUnicode_DecodeFSDefault(text.c_str()));
+}
+
+nb::object summary_or_partial(const VideoSummary& done, const std::string& source,
+                              const nb::list& warnings) {
+  nb::list lost;
+  for (const LostTrack& one : done.lost_tracks) lost.append(nb::make_tuple(one.track, one.frame));
+  nb::dict stages;
+  for (const StageReport& stage : done.stages) stages[stage.name.c_str()] = stage.place;
+  nb::object summary = python_type("VideoSummary")(
+      "scheme"_a = name(done.scheme), "frames"_a = done.extent.frames, "faces"_a = done.faces,
+      "tracks"_a = done.tracks, "frames_with_faces"_a = done.frames_with_faces,
+      "width"_a = done.width, "height"_a = done.height, "seconds"_a = done.video_seconds,
+      "bytes"_a = done.bytes, "outputs"_a = done.outputs,
+      "detector"_a = done.detector ? nb::cast(name(*done.detector)) : nb::none(),
+      "lost_tracks"_a = lost, "warnings"_a = warnings, "stages"_a = stages);
+  if (done.shortfall.empty()) return summary;
+  const nb::object type = python_type("Partial");
+  PyErr_SetObject(type.ptr(), type(decoded(source + ": " + done.shortfall), summary).ptr());
+  throw nb::python_error();
+}
+
 Rows::Rows(nb::handle table, const char* source)
     : array_(as_floats(table, source)),
       rows_({array_.data(), array_.size()}, array_.shape(1), source) {}

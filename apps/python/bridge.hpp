@@ -32,6 +32,7 @@ void bind_engine(nb::module_& module);
 void bind_keys(nb::module_& module);
 void bind_video(nb::module_& module);
 void bind_frames(nb::module_& module);
+void bind_streams(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_gallery(nb::module_& module);
 
@@ -77,6 +78,13 @@ DetectionOptions detection_options(std::string_view detector, const std::optiona
                                    std::optional<int> min_face, std::string_view shape,
                                    double margin, std::span<const Box> keep);
 Mask mask_named(std::string_view name);
+FaceCoding coding_named(std::string_view name);
+
+// Text that may hold a file's name.
+nb::object decoded(const std::string& text);
+// Returns a VideoSummary, or raises Partial with one.
+nb::object summary_or_partial(const VideoSummary& done, const std::string& source,
+                              const nb::list& warnings);
 
 // Whatever NumPy can make a table of floats from. It is copied only if it is not that already.
 class Rows {

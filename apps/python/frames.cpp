@@ -34,14 +34,10 @@ Channels channels_named(std::optional<std::string_view> name) {
 
 class Encryptor {
  public:
-  Encryptor(nb::handle recipients, std::optional<std::string_view> channels, double fps,
-            std::string_view detector, const std::optional<Path>& model,
-            std::optional<int> min_face, std::string_view shape, double margin,
-            const std::vector<Box>& keep, std::string_view mask, SharedEngine engine)
+  Encryptor(nb::handle recipients, std::optional<std::string_view> channels,
+            const FrameOptions& options, SharedEngine engine)
       : engine_(or_default(std::move(engine))), channels_(channels_named(channels)) {
     const auto keys = keys_in<PublicKey>(recipients, "PublicKey");
-    const FrameOptions options = {detection_options(detector, model, min_face, shape, margin, keep),
-                                  mask_named(mask), fps};
     const Unlocked unlocked;
     frames_.emplace(*engine_, keys, options, Observer{std::bind_front(log, "warning")});
   }
@@ -95,11 +91,9 @@ class Decryptor {
 
 void bind_frames(nb::module_& module) {
   nb::class_<Encryptor>(module, "_FrameEncryptor")
-      .def(nb::init<nb::handle, std::optional<std::string_view>, double, std::string_view,
-                    const std::optional<Path>&, std::optional<int>, std::string_view, double,
-                    const std::vector<Box>&, std::string_view, SharedEngine>(),
-           "recipients"_a, "channels"_a.none(), "fps"_a, "detector"_a, "model"_a.none(),
-           "min_face"_a.none(), "shape"_a, "margin"_a, "keep"_a, "mask"_a, "engine"_a.none())
+      .def(nb::init<nb::handle, std::optional<std::string_view>, const FrameOptions&,
+                    SharedEngine>(),
+           "recipients"_a, "channels"_a.none(), "options"_a, "engine"_a.none())
       .def("add", &Encryptor::add, "frame"_a.noconvert(), "boxes"_a, "last"_a);
   nb::class_<Decryptor>(module, "_FrameDecryptor")
       .def(nb::init<nb::handle, SharedEngine>(), "keys"_a, "engine"_a.none())

@@ -60,6 +60,7 @@ NB_MODULE(_core, module) {
   bind_keys(module);
   bind_video(module);
   bind_frames(module);
+  bind_streams(module);
   bind_settings(module);
   bind_gallery(module);
 }

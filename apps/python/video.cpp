@@ -9,10 +9,6 @@ namespace {
 using Text = std::optional<std::string>;
 using Number = std::optional<double>;
 
-nb::object decoded(const std::string& text) {
-  return nb::steal(PyUnicode_DecodeFSDefault(text.c_str()));
-}
-
 // Returns a VideoSummary, or raises Partial with one.
 nb::object observed(const Path& input, nb::handle progress,
                     const std::function<VideoSummary(const Observer&)>& work,
@@ -36,30 +32,16 @@ nb::object observed(const Path& input, nb::handle progress,
   VideoSummary done;
   call.run([&] { done = work(observer); });
 
-  nb::list lost;
-  for (const LostTrack& one : done.lost_tracks) lost.append(nb::make_tuple(one.track, one.frame));
-  nb::object summary = python_type("VideoSummary")(
-      "scheme"_a = name(done.scheme), "frames"_a = done.extent.frames, "faces"_a = done.faces,
-      "tracks"_a = done.tracks, "frames_with_faces"_a = done.frames_with_faces,
-      "width"_a = done.width, "height"_a = done.height, "seconds"_a = done.video_seconds,
-      "bytes"_a = done.bytes, "outputs"_a = done.outputs,
-      "detector"_a = done.detector ? nb::cast(name(*done.detector)) : nb::none(),
-      "lost_tracks"_a = lost, "warnings"_a = warnings);
-  if (done.shortfall.empty()) return summary;
-  const nb::object type = python_type("Partial");
-  PyErr_SetObject(type.ptr(),
-                  type(decoded(display_name(input) + ": " + done.shortfall), summary).ptr());
-  throw nb::python_error();
+  return summary_or_partial(done, display_name(input), warnings);
 }
 
 EncryptOptions concealing(DetectionOptions detection, const std::vector<Box>& conceal,
                           std::string_view mask, const Text& faces, EncoderOptions encoding) {
-  constexpr FaceCoding kCodings[] = {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy};
   EncryptOptions options = {.detection = std::move(detection),
                             .conceal = zones(conceal),
                             .mask = mask_named(mask),
                             .encoding = std::move(encoding)};
-  if (faces) options.faces = named<FaceCoding>("faces", *faces, kCodings);
+  if (faces) options.faces = coding_named(*faces);
   return options;
 }
 

@@ -142,7 +142,8 @@ void add_encoding(CLI::App& command, EncoderOptions& encoding) {
   command.add_flag("--lossless", encoding.lossless, "Code the picture without loss");
   command
       .add_option("--encoder", encoding.encoder,
-                  "FFmpeg's video encoder, such as h264_nvenc (default: libx264)")
+                  "FFmpeg's video encoder, such as libx265 (default: h264_nvenc on a GPU that has "
+                  "it, or libx264)")
       ->type_name("NAME");
   add_optional(command, "--crf", encoding.crf, "N", "Quality; lower is better (default: 18)")
       ->check(CLI::Range(0.0, 63.0).description(""));

@@ -54,7 +54,7 @@ TEST(Timing, TrialsTakeTurnsAfterAWarmUp) {
   EXPECT_EQ(timings[1].median, 8);
 }
 
-TEST_F(Bench, EveryNewHopeCaseReportsInJson) {
+TEST_F(Bench, EveryCipherCaseReportsInJson) {
   const Outcome outcome = bench("encrypt decrypt/ ntt/* --json --threads 1" + tiny);
   ASSERT_EQ(outcome.status, 0) << outcome;
   const std::string list = bench("--list").out;
@@ -64,13 +64,21 @@ TEST_F(Bench, EveryNewHopeCaseReportsInJson) {
     EXPECT_THAT(list, HasSubstr(row.at("case")));
     EXPECT_EQ(row.at("backend"), "simd");
     EXPECT_EQ(row.at("threads"), 1);
+    EXPECT_THAT(row.at("cpu").get<std::string>(), Not(testing::IsEmpty()));
+    EXPECT_TRUE(row.at("gpu").is_null());
+    EXPECT_THAT(row.at("version").get<std::string>(),
+                testing::MatchesRegex("[0-9]+[.][0-9]+[.][0-9]+"));
+    EXPECT_THAT(row.at("date").get<std::string>(),
+                testing::MatchesRegex("20[0-9]{2}-[0-9]{2}-[0-9]{2}"));
+    EXPECT_EQ(row.at("noisy"), row.at("spread") > 0.1);
     EXPECT_GT(row.at("seconds_per_item").get<double>(), 0);
     EXPECT_TRUE(row.at("kernel_seconds_per_item").is_null());
     EXPECT_TRUE(row.at("published_gpu_seconds_per_item").is_null()) << "not the paper's size";
   }
   EXPECT_THAT(names, ElementsAre("decrypt/newhope1024", "decrypt/newhope2048", "decrypt/paper1024",
-                                 "decrypt/paper2048", "encrypt/newhope1024", "encrypt/newhope2048",
-                                 "encrypt/paper1024", "encrypt/paper2048", "ntt/1024", "ntt/2048"));
+                                 "decrypt/paper2048", "encrypt/mlkem768", "encrypt/newhope1024",
+                                 "encrypt/newhope2048", "encrypt/paper1024", "encrypt/paper2048",
+                                 "ntt/1024", "ntt/2048"));
 }
 
 TEST_F(Bench, TheTableMarksPublishedFigures) {
@@ -164,7 +172,7 @@ TEST_F(Bench, DetectionIsTimedBesideOpenCv) {
   EXPECT_EQ(rows[3].at("case"), "detect/opencv");
 }
 
-TEST_F(Bench, AStreamIsCheckedAndTimed) {
+TEST_F(Bench, AStreamAndAVideoAreCheckedAndTimed) {
   // A shorter clip than the installed one.
   const std::filesystem::path data = std::filesystem::path(FACEVEIL_BENCH) / "../../share/faceveil";
   std::filesystem::copy(data.lexically_normal() / "cascade.flat", dir.path());
@@ -175,6 +183,24 @@ TEST_F(Bench, AStreamIsCheckedAndTimed) {
   const Outcome outcome = bench("stream --threads 2 --json --data .");
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(json::parse(outcome.out).at(0).at("case"), "stream/1080p");
+
+  const auto with_models = [&](const std::string& folder) {
+    return run({"env", "FACEVEIL_MODELS=" + folder, FACEVEIL_BENCH, "--backend", "simd"},
+               "video/1080p --threads 2 --json --data .");
+  };
+  EXPECT_THAT(with_models("nowhere").err, HasSubstr("video/1080p needs YuNet"));
+  REQUIRE_DATA(data_path("models"));
+  const Outcome whole = with_models(data_path("models"));
+  ASSERT_EQ(whole.status, 0) << whole;
+  for (const char* stage : {"decode", "detect", "seal", "mask", "encode"}) {
+    EXPECT_GT(json::parse(whole.out).at(0).at("stages").at(stage).at("seconds_per_item"), 0);
+  }
+}
+
+TEST_F(Bench, RawFramesAreCheckedAndTimed) {
+  const Outcome outcome = bench("video/1080p-raw --threads 2 --batch 1 --json");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_GT(json::parse(outcome.out).at(0).at("seconds_per_item"), 0);
 }
 
 #endif

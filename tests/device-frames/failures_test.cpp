@@ -182,8 +182,8 @@ TEST_P(EveryDriverCallFails, AndEveryFaceComesBack) {
 // A search makes thousands of calls, most of them launches that tests/yunet fails one by one.
 TEST_P(EveryDriverCallFails, AndTheSearchFindsTheSameFaces) {
   REQUIRE_DATA(default_model());
-  ffmpeg("-i sample.mp4 -frames:v 5 -vf scale=192:108 in.mp4");
-  options.detection = {.model = default_model(), .min_face = 45};
+  ffmpeg("-i sample.mp4 -frames:v 5 -vf crop=320:360:0:0,scale=96:108 in.mp4");
+  options.detection = {.model = default_model(), .min_face = 26};
   ASSERT_GT(encrypt_on(On::Cpu).faces, 0);
   const Contents expected = contents("veiled.mp4");
   fail_calls(151, [&](Engine& engine) { encrypt_and_check(engine, expected); });

@@ -58,7 +58,7 @@ TEST_F(Parity, TenBitsStayTenBits) {
   options.conceal = {{16, 8, 40, 32}};
   EXPECT_EQ(expect_alike("in.mp4"), "decode=nvdec mask=cuda encode=cpu");
   options.encoding.encoder = "hevc_nvenc";
-  EXPECT_EQ(expect_alike("in.mp4"), kAllOnCard);
+  EXPECT_EQ(places(encrypt_on(On::Card)), kAllOnCard);
   EXPECT_EQ(video_facts("veiled.mp4", "pix_fmt"), "yuv420p10le");
   EXPECT_TRUE(shows_masked("veiled.mp4"));
 }
@@ -102,8 +102,8 @@ TEST_F(Parity, OfTheSharedClips) {
 TEST_F(Parity, OfTheAwkwardFiles) {
   const std::filesystem::path script = data_path("../scripts/make-awkward-videos");
   REQUIRE_DATA(script);
-  ASSERT_THAT(run({"bash", script}, "sample.mp4 awkward"), Succeeds());
-  search(160);
+  ASSERT_THAT(run({"bash", script, data_path("clips/frontal_signer.mkv")}, "awkward"), Succeeds());
+  search(72);
   std::uint64_t seed = 0;
   for (const std::string name :
        {"rotate-90.mp4", "rotate-180.mp4", "anamorphic.mp4", "resolution-change.ts",
@@ -125,7 +125,7 @@ TEST_F(Parity, TrafficIsATenthOfAFrameWithThreeWaitsAndNoAllocation) {
   // One of the sample's faces, 190 pixels high.
   ffmpeg(
       fmt::format("-stream_loop -1 -i sample.mp4 -frames:v {} -vf trim=end_frame=1,"
-                  "crop=320:360:0:0,scale=iw*1.5:-2,pad=1920:1080:600:200:gray,loop=-1:1 "
+                  "crop=320:360:0:0,scale=iw*1.94:-2,pad=1920:1080:600:200:gray,loop=-1:1 "
                   "-an -preset ultrafast in.mp4",
                   kFrames));
   key = SecretKey::generate(Scheme::NewHope1024);

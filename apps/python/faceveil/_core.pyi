@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from faceveil._types import Matches, VideoSummary
+from faceveil._types import Face, Matches, VideoSummary
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Progress: TypeAlias = Callable[[int, int], object]  # done, and the total or 0
@@ -299,11 +299,9 @@ def rekey(
     engine: Engine | None = None,
 ) -> None: ...
 @final
-class _FrameEncryptor:
-    def __init__(
-        self,
-        recipients: PublicKey | Sequence[PublicKey],
-        channels: str | None,
+class _FrameOptions:
+    def __new__(
+        cls,
         fps: float,
         detector: str,
         model: _Path | None,
@@ -312,6 +310,73 @@ class _FrameEncryptor:
         margin: float,
         keep: Sequence[_Box],
         mask: str,
+    ) -> _FrameOptions: ...
+
+@final
+class _Masker:
+    def __init__(
+        self,
+        recipients: PublicKey | Sequence[PublicKey],
+        layout: str,
+        options: _FrameOptions,
+        engine: Engine | None,
+    ) -> None: ...
+    def push(
+        self, arrays: list[object], full_range: bool, microseconds: int | None, boxes: Sequence[_Box]
+    ) -> list[tuple[int, list[Face], bytes]]: ...
+    def finish(self) -> list[tuple[int, list[Face], bytes]]: ...
+
+@final
+class _Unmasker:
+    def __init__(
+        self, keys: SecretKey | Sequence[SecretKey], layout: str, engine: Engine | None
+    ) -> None: ...
+    def restore(self, arrays: list[object], packet: bytes) -> None: ...
+    @property
+    def complete(self) -> bool: ...
+
+@final
+class _Writer:
+    def __init__(
+        self,
+        path: _Path,
+        recipients: PublicKey | Sequence[PublicKey],
+        layout: str,
+        options: _FrameOptions,
+        overwrite: bool,
+        faces: str,
+        lossless: bool,
+        encoder: str,
+        crf: float | None,
+        preset: str,
+        engine: Engine | None,
+    ) -> None: ...
+    def write(
+        self, arrays: list[object], full_range: bool, microseconds: int | None, boxes: Sequence[_Box]
+    ) -> None: ...
+    def finish(self) -> VideoSummary: ...
+
+@final
+class _Reader:
+    def __init__(
+        self,
+        path: _Path,
+        keys: SecretKey | Sequence[SecretKey],
+        layout: str,
+        device: int | None,
+        tracks: Sequence[int],
+        engine: Engine | None,
+    ) -> None: ...
+    def read(self) -> tuple[object, int, int, list[Face], bool] | None: ...
+    def close(self) -> None: ...
+
+@final
+class _FrameEncryptor:
+    def __init__(
+        self,
+        recipients: PublicKey | Sequence[PublicKey],
+        channels: str | None,
+        options: _FrameOptions,
         engine: Engine | None,
     ) -> None: ...
     def add(

@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from faceveil._boxes import BoxFormat, check_box_format, in_pixels
-from faceveil._core import Engine, PublicKey, SecretKey, _FrameDecryptor, _FrameEncryptor
+from faceveil._core import (
+    Engine,
+    PublicKey,
+    SecretKey,
+    _FrameDecryptor,
+    _FrameEncryptor,
+    _FrameOptions,
+)
 from faceveil._types import Error, Partial, UsageError
 
 Frame = NDArray[np.uint8]
@@ -87,9 +94,8 @@ def encrypt_frames(
     """
     check_box_format(box_format)
     _check_is_not_one_frame(frames)
-    encryptor = _FrameEncryptor(
-        recipients, channels, fps, detector, model, min_face, shape, margin, keep, mask, engine
-    )
+    options = _FrameOptions(fps, detector, model, min_face, shape, margin, keep, mask)
+    encryptor = _FrameEncryptor(recipients, channels, options, engine)
 
     def results() -> Iterator[tuple[Frame, bytes]]:
         source = _with_boxes(frames, boxes, box_format)

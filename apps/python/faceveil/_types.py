@@ -1,8 +1,8 @@
 """What the library returns and raises. All of it pickles."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, SupportsIndex, overload
+from typing import Any, NamedTuple, SupportsIndex, overload
 
 
 class Match(NamedTuple):
@@ -54,6 +54,36 @@ class VideoSummary:
     lost_tracks: list[tuple[int, int]]  # the track, and the frame from which its face may show
     warnings: list[str]
     tracks: int = 0  # one or more for each person in each shot; `faces` counts their masks
+    stages: dict[str, str] = field(default_factory=dict)  # where each ran: "cpu", "nvdec", …
+
+
+class Face(NamedTuple):
+    """The rectangle of a mask, in pixels."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    track: int  # 0 for a box that was given
+
+
+class MaskedFrame(NamedTuple):
+    """A frame that was pushed, now masked, and the packet that holds its faces sealed."""
+
+    frame: Any
+    time: float
+    faces: list[Face]
+    packet: bytes
+
+
+class RecordedFrame(NamedTuple):
+    """A frame of a recording, with its faces restored."""
+
+    frame: Any
+    number: int
+    time: float
+    faces: list[Face]
+    full_range: bool
 
 
 class Error(Exception):

@@ -1,0 +1,120 @@
+#include "apps/python/planes.hpp"
+
+namespace faceveil::python {
+namespace {
+
+using Array = nb::ndarray<nb::ro>;
+
+constexpr PixelLayout kLayouts[] = {PixelLayout::Nv12, PixelLayout::I420, PixelLayout::P010,
+                                    PixelLayout::Rgb, PixelLayout::Bgr};
+constexpr std::string_view kLayoutNames[] = {"nv12", "i420", "p010", "rgb", "bgr"};
+
+bool has_three_channels(PixelLayout layout) {
+  return layout == PixelLayout::Rgb || layout == PixelLayout::Bgr;
+}
+
+Array import_array(nb::handle given, PixelLayout layout, Access access) {
+  Array array;
+  if (nb::ndarray<> writable; access == Access::Write && nb::try_cast(given, writable, false)) {
+    array = Array(writable);
+  } else if (access == Access::Write || !nb::try_cast(given, array, false)) {
+    throw UsageError(access == Access::Write
+                         ? "a frame is changed in place, and so must be a writable array"
+                         : "a frame must be an array, or a tuple of its planes");
+  }
+  const bool deep = layout == PixelLayout::P010;
+  if (array.dtype() != (deep ? nb::dtype<std::uint16_t>() : nb::dtype<std::uint8_t>())) {
+    throw Error(fmt::format("a frame of this layout must have values of the type {}",
+                            deep ? "uint16" : "uint8"));
+  }
+  if (array.device_type() != nb::device::cpu::value &&
+      array.device_type() != nb::device::cuda::value &&
+      array.device_type() != nb::device::cuda_host::value) {
+    throw UsageError("a frame must lie in host memory or on a CUDA device");
+  }
+  if (array.ndim() != 2 && array.ndim() != 3) throw Error("a frame's array must have 2 or 3 axes");
+  const bool has_channels = array.ndim() == 3;
+  const auto channels = static_cast<std::int64_t>(has_channels ? array.shape(2) : 1);
+  if ((channels > 1 && array.stride(2) != 1) ||
+      (array.shape(1) > 1 && array.stride(1) != channels) || array.stride(0) < 0) {
+    throw Error("each row of a frame must be contiguous, with its channels last");
+  }
+  return array;
+}
+
+std::size_t row_bytes_of(const Array& array) {
+  return array.shape(1) * (array.ndim() == 3 ? array.shape(2) : 1) * array.itemsize();
+}
+
+}  // namespace
+
+GpuStream default_stream(int device) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is cudaStreamLegacy
+  return {device, reinterpret_cast<CUstream_st*>(std::uintptr_t{1})};
+}
+
+PixelLayout layout_named(std::string_view name) {
+  return named<PixelLayout>("layout", name, kLayouts, kLayoutNames);
+}
+
+VideoFrame to_frame(const nb::list& given, PixelLayout layout, Access access) {
+  const auto arrays = std::make_shared<std::vector<Array>>();
+  for (const nb::handle one : given) arrays->push_back(import_array(one, layout, access));
+  const Array& first = arrays->at(0);
+  const auto side = [](std::size_t length) {
+    return static_cast<std::uint32_t>(std::min<std::size_t>(length, UINT32_MAX - 1));
+  };
+  VideoFrame frame{.pixels = {layout, side(first.shape(1)), side(first.shape(0))}, .owner = arrays};
+  if (first.device_type() == nb::device::cuda::value) frame.gpu = default_stream(first.device_id());
+
+  Surface& pixels = frame.pixels;
+  const bool is_stacked = arrays->size() == 1 && !has_three_channels(layout);
+  bool fits = is_stacked || arrays->size() == pixels.plane_count();
+  for (std::size_t plane = 0; fits && plane < arrays->size(); ++plane) {
+    const Array& array = (*arrays)[plane];
+    if (array.device_type() != first.device_type() || array.device_id() != first.device_id()) {
+      throw UsageError("a frame's planes must lie on one device");
+    }
+    fits = array.shape(0) == pixels.rows(plane) && row_bytes_of(array) == pixels.row_bytes(plane);
+    pixels.planes[plane] = static_cast<std::uint8_t*>(const_cast<void*>(array.data()));
+    pixels.strides[plane] =
+        array.shape(0) > 1 ? array.stride(0) * array.itemsize() : row_bytes_of(array);
+  }
+  if (fits && is_stacked) {
+    fits = pixels.height % 3 == 0 && pixels.width % 2 == 0 &&
+           (layout != PixelLayout::I420 || pixels.strides[0] == pixels.width);
+    pixels.height = pixels.height / 3 * 2;
+    const std::size_t stride = pixels.strides[0];
+    pixels = Surface::packed(layout, pixels.width, pixels.height, pixels.planes[0],
+                             layout == PixelLayout::I420 ? 1 : std::max<std::size_t>(stride, 1));
+    fits = fits && pixels.strides[0] == stride;
+  }
+  if (fits) return frame;
+  throw Error(has_three_channels(layout)
+                  ? "a frame of this layout must have the shape (height, width, 3)"
+                  : "a frame of this layout must have the shape (height * 3 // 2, width), of even "
+                    "sides and for i420 without padding, or be a tuple of its planes");
+}
+
+nb::object to_array(const VideoFrame& frame, const SharedEngine& engine) {
+  const Surface& pixels = frame.pixels;
+  const bool rgb = has_three_channels(pixels.layout);
+  if (!rgb && (pixels.width % 2 != 0 || pixels.height % 2 != 0)) {
+    throw UsageError(fmt::format("a frame of {}x{} has an odd side; ask for the layout 'rgb'",
+                                 pixels.width, pixels.height));
+  }
+  using Held = std::pair<SharedEngine, std::shared_ptr<void>>;
+  const nb::capsule owner(new Held(engine, frame.owner),
+                          [](void* held) noexcept { delete static_cast<Held*>(held); });
+  const std::size_t shape[] = {rgb ? pixels.height : pixels.height / 2 * 3, pixels.width, 3};
+  const auto type =
+      pixels.layout == PixelLayout::P010 ? nb::dtype<std::uint16_t>() : nb::dtype<std::uint8_t>();
+  if (!frame.gpu) {
+    return nb::cast(
+        nb::ndarray<nb::numpy>(pixels.planes[0], rgb ? 3 : 2, shape, owner, nullptr, type));
+  }
+  return nb::cast(nb::ndarray<nb::array_api>(pixels.planes[0], rgb ? 3 : 2, shape, owner, nullptr,
+                                             type, nb::device::cuda::value, frame.gpu->device));
+}
+
+}  // namespace faceveil::python
