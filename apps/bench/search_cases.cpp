@@ -144,7 +144,7 @@ Case papers_case(std::string_view name, const char* item, std::optional<Publishe
                  const char* hardware, std::function<Derive()> make) {
   return {.name = fmt::format("search/{}", name),
           .item = item,
-          .is_peer = true,
+          .is_cpu_only = true,
           .published = figure,
           .run = [hardware, make = std::move(make)](Engine& engine, const Settings& settings) {
             return run_papers(engine, make, hardware, settings);

@@ -96,7 +96,7 @@ VideoFrame to_frame(const nb::list& given, PixelLayout layout, Access access) {
                     "sides and for i420 without padding, or be a tuple of its planes");
 }
 
-nb::object to_array(const VideoFrame& frame, const SharedEngine& engine) {
+nb::object as_array(const VideoFrame& frame, const SharedEngine& engine) {
   const Surface& pixels = frame.pixels;
   const bool rgb = has_three_channels(pixels.layout);
   if (!rgb && (pixels.width % 2 != 0 || pixels.height % 2 != 0)) {

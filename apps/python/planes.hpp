@@ -17,6 +17,6 @@ enum class Access { Read, Write };
 VideoFrame to_frame(const nb::list& arrays, PixelLayout layout, Access access);
 
 // One array of a packed frame, which it holds together with `engine`.
-nb::object to_array(const VideoFrame& frame, const SharedEngine& engine);
+nb::object as_array(const VideoFrame& frame, const SharedEngine& engine);
 
 }  // namespace faceveil::python

@@ -147,7 +147,7 @@ class Reader : Stream {
   nb::object read() {
     const std::optional<RecordedFrame> next = unlocked([&] { return reader_.value().read(); });
     if (next) {
-      return nb::make_tuple(to_array(next->frame, engine_), next->index, next->frame.microseconds,
+      return nb::make_tuple(as_array(next->frame, engine_), next->index, next->frame.microseconds,
                             face_tuples(next->faces), next->frame.full_range);
     }
     summary_of(reader_->summary(), path_);

@@ -60,9 +60,10 @@ OnCard::Contents OnCard::contents(const std::string& recording) const {
     if (packet->stream_index != file.face_track().index) continue;
     const PlainFrame plain = opener.open(av::bytes_of(*packet)).value().wait();
     const FrameInfo& info = all.frames.emplace_back(plain.info());
+    all.faces.emplace_back();
     for (std::size_t i = 0; i < info.records.size() * kMaxPlanes; ++i) {
       const auto bytes = plain.plane(i / kMaxPlanes, i % kMaxPlanes);
-      all.faces.append(bytes.begin(), bytes.end());
+      all.faces.back().append(bytes.begin(), bytes.end());
     }
   }
   return all;

@@ -45,7 +45,7 @@ class OnCard : public Workspace {
   // Each frame's rectangles, and the bytes that are sealed in them.
   struct Contents {
     std::vector<FrameInfo> frames;
-    std::string faces;
+    std::vector<std::string> faces;
     bool operator==(const Contents&) const = default;
   };
   Contents contents(const std::string& recording) const;
