@@ -13,31 +13,40 @@ bool has_three_channels(PixelLayout layout) {
   return layout == PixelLayout::Rgb || layout == PixelLayout::Bgr;
 }
 
+nb::dlpack::dtype sample_type(PixelLayout layout) {
+  return layout == PixelLayout::P010 ? nb::dtype<std::uint16_t>() : nb::dtype<std::uint8_t>();
+}
+
+std::string shape_text(const Array& array) {
+  return fmt::format("({})", fmt::join(array.shape_ptr(), array.shape_ptr() + array.ndim(), ", "));
+}
+
 Array import_array(nb::handle given, PixelLayout layout, Access access) {
   Array array;
-  if (nb::ndarray<> writable; access == Access::Write && nb::try_cast(given, writable, false)) {
-    array = Array(writable);
-  } else if (access == Access::Write || !nb::try_cast(given, array, false)) {
-    throw UsageError(access == Access::Write
-                         ? "a frame is changed in place, and so must be a writable array"
-                         : "a frame must be an array, or a tuple of its planes");
+  if (!nb::try_cast(given, array, false) || array.dtype() != sample_type(layout)) {
+    throw Error(fmt::format("a frame of this layout must be an array of native uint{}",
+                            sample_type(layout).bits));
   }
-  const bool deep = layout == PixelLayout::P010;
-  if (array.dtype() != (deep ? nb::dtype<std::uint16_t>() : nb::dtype<std::uint8_t>())) {
-    throw Error(fmt::format("a frame of this layout must have values of the type {}",
-                            deep ? "uint16" : "uint8"));
+  // A capsule can be imported only once, and does not say whether it may be written.
+  if (nb::ndarray<> writable; access == Access::Write && !PyCapsule_CheckExact(given.ptr()) &&
+                              !nb::try_cast(given, writable, false)) {
+    throw UsageError("a frame is changed in place, and so must be a writable array");
   }
   if (array.device_type() != nb::device::cpu::value &&
       array.device_type() != nb::device::cuda::value &&
       array.device_type() != nb::device::cuda_host::value) {
     throw UsageError("a frame must lie in host memory or on a CUDA device");
   }
-  if (array.ndim() != 2 && array.ndim() != 3) throw Error("a frame's array must have 2 or 3 axes");
+  if ((array.ndim() != 2 && array.ndim() != 3) || array.size() == 0) {
+    throw Error(fmt::format("an array of the shape {} is no frame", shape_text(array)));
+  }
   const bool has_channels = array.ndim() == 3;
   const auto channels = static_cast<std::int64_t>(has_channels ? array.shape(2) : 1);
   if ((channels > 1 && array.stride(2) != 1) ||
       (array.shape(1) > 1 && array.stride(1) != channels) || array.stride(0) < 0) {
-    throw Error("each row of a frame must be contiguous, with its channels last");
+    throw Error(
+        "a frame's rows must be contiguous and run downwards, with the channels last; give a "
+        "contiguous copy");
   }
   return array;
 }
@@ -90,31 +99,37 @@ VideoFrame to_frame(const nb::list& given, PixelLayout layout, Access access) {
     fits = fits && pixels.strides[0] == stride;
   }
   if (fits) return frame;
-  throw Error(has_three_channels(layout)
-                  ? "a frame of this layout must have the shape (height, width, 3)"
-                  : "a frame of this layout must have the shape (height * 3 // 2, width), of even "
-                    "sides and for i420 without padding, or be a tuple of its planes");
+  std::vector<std::string> shapes;
+  for (const Array& array : *arrays) shapes.push_back(shape_text(array));
+  throw Error(fmt::format(
+      "a frame has the shape {}, and this layout needs {}", fmt::join(shapes, " + "),
+      has_three_channels(layout) ? "(height, width, 3)"
+                                 : "(height * 3 // 2, width), of even sides and for i420 without "
+                                   "padding, or a tuple of its "
+                                   "planes, those of colour at half the size rounded up"));
 }
 
-nb::object as_array(const VideoFrame& frame, const SharedEngine& engine) {
+nb::object as_arrays(const VideoFrame& frame, const SharedEngine& engine) {
   const Surface& pixels = frame.pixels;
-  const bool rgb = has_three_channels(pixels.layout);
-  if (!rgb && (pixels.width % 2 != 0 || pixels.height % 2 != 0)) {
-    throw UsageError(fmt::format("a frame of {}x{} has an odd side; ask for the layout 'rgb'",
-                                 pixels.width, pixels.height));
-  }
   using Held = std::pair<SharedEngine, std::shared_ptr<void>>;
   const nb::capsule owner(new Held(engine, frame.owner),
                           [](void* held) noexcept { delete static_cast<Held*>(held); });
-  const std::size_t shape[] = {rgb ? pixels.height : pixels.height / 2 * 3, pixels.width, 3};
-  const auto type =
-      pixels.layout == PixelLayout::P010 ? nb::dtype<std::uint16_t>() : nb::dtype<std::uint8_t>();
-  if (!frame.gpu) {
-    return nb::cast(
-        nb::ndarray<nb::numpy>(pixels.planes[0], rgb ? 3 : 2, shape, owner, nullptr, type));
+  const nb::dlpack::dtype type = sample_type(pixels.layout);
+  const auto array = [&](std::size_t plane, std::initializer_list<std::size_t> shape) {
+    if (!frame.gpu)
+      return nb::cast(nb::ndarray<nb::numpy>(pixels.planes[plane], shape, owner, {}, type));
+    return nb::cast(nb::ndarray<nb::array_api>(pixels.planes[plane], shape, owner, {}, type,
+                                               nb::device::cuda::value, frame.gpu->device));
+  };
+  if (has_three_channels(pixels.layout)) return array(0, {pixels.height, pixels.width, 3});
+  if (pixels.width % 2 == 0 && pixels.height % 2 == 0) {
+    return array(0, {pixels.rows(0) + pixels.rows(1), pixels.width});
   }
-  return nb::cast(nb::ndarray<nb::array_api>(pixels.planes[0], rgb ? 3 : 2, shape, owner, nullptr,
-                                             type, nb::device::cuda::value, frame.gpu->device));
+  nb::list planes;
+  for (std::size_t plane = 0; plane < pixels.plane_count(); ++plane) {
+    planes.append(array(plane, {pixels.rows(plane), pixels.row_bytes(plane) / (type.bits / 8)}));
+  }
+  return nb::tuple(planes);
 }
 
 }  // namespace faceveil::python

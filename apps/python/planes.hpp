@@ -16,7 +16,7 @@ PixelLayout layout_named(std::string_view name);
 enum class Access { Read, Write };
 VideoFrame to_frame(const nb::list& arrays, PixelLayout layout, Access access);
 
-// One array of a packed frame, which it holds together with `engine`.
-nb::object as_array(const VideoFrame& frame, const SharedEngine& engine);
+// One array of a packed frame, or a tuple of planes if a side is odd. They hold it, and `engine`.
+nb::object as_arrays(const VideoFrame& frame, const SharedEngine& engine);
 
 }  // namespace faceveil::python

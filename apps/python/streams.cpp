@@ -9,6 +9,10 @@ namespace {
 
 using Time = std::optional<std::int64_t>;
 
+constexpr ColourMatrix kMatrices[] = {ColourMatrix::Unspecified, ColourMatrix::Bt601,
+                                      ColourMatrix::Bt709, ColourMatrix::Bt2020};
+constexpr std::string_view kMatrixNames[] = {"unspecified", "bt601", "bt709", "bt2020"};
+
 // What all of them have. The library's objects are for one thread at a time.
 class Stream {
  protected:
@@ -48,6 +52,10 @@ class Stream {
   std::vector<std::string> warnings_;
 };
 
+double seconds_of(const VideoFrame& frame) {
+  return static_cast<double>(*frame.microseconds) / 1e6;
+}
+
 nb::list face_tuples(const std::vector<Region>& faces) {
   nb::list all;
   for (const Region& face : faces) {
@@ -65,8 +73,10 @@ class Masker : Stream {
     unlocked([&] { frames_.emplace(*engine_, keys, options, observer_); });
   }
 
-  nb::list push(const nb::list& arrays, bool full_range, Time time, const std::vector<Box>& boxes) {
-    const VideoFrame frame = frame_of(arrays, Access::Write, full_range, time);
+  nb::list push(nb::object given, const nb::list& arrays, bool full_range, Time time,
+                const std::vector<Box>& boxes) {
+    VideoFrame frame = frame_of(arrays, Access::Write, full_range, time);
+    frame.owner = std::make_shared<Lent>(std::move(given), frame.owner);
     return results(unlocked([&] { return frames_->push(frame, covering(boxes)); }));
   }
   nb::list finish() {
@@ -74,11 +84,23 @@ class Masker : Stream {
   }
 
  private:
+  // The caller's object travels with its pixels, so that no exception can part the two.
+  struct Lent {
+    ~Lent() {
+      const nb::gil_scoped_acquire gil;
+      given.reset();
+    }
+
+    nb::object given;
+    std::shared_ptr<void> arrays;
+  };
+
   static nb::list results(const std::vector<MaskedFrame>& ready) {
     nb::list all;
     for (const auto& [frame, faces, packet] : ready) {
-      all.append(nb::make_tuple(frame.microseconds, face_tuples(faces),
-                                nb::bytes(packet.data(), packet.size())));
+      all.append(python_type("MaskedFrame")(static_cast<Lent*>(frame.owner.get())->given,
+                                            seconds_of(frame), face_tuples(faces),
+                                            nb::bytes(packet.data(), packet.size())));
     }
     return all;
   }
@@ -108,24 +130,41 @@ class Unmasker : Stream {
 class Writer : Stream {
  public:
   Writer(Path path, nb::handle recipients, std::string_view layout, const FrameOptions& options,
-         bool overwrite, std::string_view faces, bool lossless, const std::string& encoder,
-         std::optional<double> crf, const std::string& preset, SharedEngine engine)
-      : Stream(layout, std::move(engine)), path_(std::move(path)) {
+         std::string_view matrix, bool overwrite, std::string_view faces, bool lossless,
+         const std::string& encoder, std::optional<double> crf, const std::string& preset,
+         SharedEngine engine)
+      : Stream(layout, std::move(engine)),
+        path_(std::move(path)),
+        matrix_(named<ColourMatrix>("matrix", matrix, kMatrices, kMatrixNames)) {
     const auto keys = keys_in<PublicKey>(recipients, "PublicKey");
     const WriterOptions all = {options, {lossless, encoder, crf, preset}, coding_named(faces)};
     unlocked([&] { writer_.emplace(*engine_, keys, Output{path_, overwrite}, all, observer_); });
   }
 
+  Writer(const Writer&) = delete;
+  Writer& operator=(const Writer&) = delete;
+  ~Writer() { abandon(); }
+
   void write(const nb::list& arrays, bool full_range, Time time, const std::vector<Box>& boxes) {
-    const VideoFrame frame = frame_of(arrays, Access::Read, full_range, time);
-    unlocked([&] { writer_->write(frame, covering(boxes)); });
+    VideoFrame frame = frame_of(arrays, Access::Read, full_range, time);
+    frame.matrix = matrix_;
+    unlocked([&] { open_writer().write(frame, covering(boxes)); });
   }
   nb::object finish() {
-    return summary_of(unlocked([&] { return writer_->finish(); }), path_);
+    return summary_of(unlocked([&] { return open_writer().finish(); }), path_);
+  }
+  void abandon() {
+    unlocked([&] { writer_.reset(); });
   }
 
  private:
+  RecordingWriter& open_writer() {
+    if (!writer_) throw UsageError("the recording was left without an end, after an exception");
+    return *writer_;
+  }
+
   Path path_;
+  ColourMatrix matrix_;
   std::optional<RecordingWriter> writer_;
 };
 
@@ -147,8 +186,10 @@ class Reader : Stream {
   nb::object read() {
     const std::optional<RecordedFrame> next = unlocked([&] { return reader_.value().read(); });
     if (next) {
-      return nb::make_tuple(as_array(next->frame, engine_), next->index, next->frame.microseconds,
-                            face_tuples(next->faces), next->frame.full_range);
+      const VideoFrame& frame = next->frame;
+      return python_type("RecordedFrame")(as_arrays(frame, engine_), next->index, seconds_of(frame),
+                                          face_tuples(next->faces), frame.full_range,
+                                          kMatrixNames[static_cast<int>(frame.matrix)]);
     }
     summary_of(reader_->summary(), path_);
     return nb::none();
@@ -178,7 +219,8 @@ void bind_streams(nb::module_& module) {
   nb::class_<Masker>(module, "_Masker")
       .def(nb::init<nb::handle, std::string_view, const FrameOptions&, SharedEngine>(),
            "recipients"_a, "layout"_a, "options"_a, "engine"_a.none())
-      .def("push", &Masker::push, "arrays"_a, "full_range"_a, "microseconds"_a.none(), "boxes"_a)
+      .def("push", &Masker::push, "frame"_a, "arrays"_a, "full_range"_a, "microseconds"_a.none(),
+           "boxes"_a)
       .def("finish", &Masker::finish);
   nb::class_<Unmasker>(module, "_Unmasker")
       .def(nb::init<nb::handle, std::string_view, SharedEngine>(), "keys"_a, "layout"_a,
@@ -186,13 +228,14 @@ void bind_streams(nb::module_& module) {
       .def("restore", &Unmasker::restore, "arrays"_a, "packet"_a)
       .def_prop_ro("complete", &Unmasker::complete);
   nb::class_<Writer>(module, "_Writer")
-      .def(nb::init<Path, nb::handle, std::string_view, const FrameOptions&, bool, std::string_view,
-                    bool, const std::string&, std::optional<double>, const std::string&,
-                    SharedEngine>(),
-           "path"_a, "recipients"_a, "layout"_a, "options"_a, "overwrite"_a, "faces"_a,
+      .def(nb::init<Path, nb::handle, std::string_view, const FrameOptions&, std::string_view, bool,
+                    std::string_view, bool, const std::string&, std::optional<double>,
+                    const std::string&, SharedEngine>(),
+           "path"_a, "recipients"_a, "layout"_a, "options"_a, "matrix"_a, "overwrite"_a, "faces"_a,
            "lossless"_a, "encoder"_a, "crf"_a.none(), "preset"_a, "engine"_a.none())
       .def("write", &Writer::write, "arrays"_a, "full_range"_a, "microseconds"_a.none(), "boxes"_a)
-      .def("finish", &Writer::finish);
+      .def("finish", &Writer::finish)
+      .def("abandon", &Writer::abandon);
   nb::class_<Reader>(module, "_Reader")
       .def(nb::init<Path, nb::handle, std::string_view, std::optional<int>,
                     std::vector<std::uint32_t>, SharedEngine>(),

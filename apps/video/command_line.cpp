@@ -147,7 +147,9 @@ void add_encoding(CLI::App& command, EncoderOptions& encoding) {
       ->type_name("NAME");
   add_optional(command, "--crf", encoding.crf, "N", "Quality; lower is better (default: 18)")
       ->check(CLI::Range(0.0, 63.0).description(""));
-  command.add_option("--preset", encoding.preset, "The encoder's speed (default: veryfast)")
+  command
+      .add_option("--preset", encoding.preset,
+                  "The encoder's speed (default for x264 and x265: veryfast)")
       ->type_name("NAME");
 }
 

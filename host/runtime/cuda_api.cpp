@@ -69,6 +69,12 @@ void select(int device) {
   static_cast<void>(cudaGetLastError());
 }
 
+int selected() {
+  int device = 0;
+  check(cudaGetDevice(&device), "asking for the current device");
+  return device;
+}
+
 std::size_t free_memory() {
   std::size_t free = 0, total = 0;
   check(cudaMemGetInfo(&free, &total), "asking for the free memory");

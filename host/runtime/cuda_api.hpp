@@ -47,6 +47,7 @@ int count_devices();
 Properties properties(int device);
 // Also clears an error that the calling program has left, which would be taken for a launch's.
 void select(int device);
+int selected();
 std::size_t free_memory();
 
 OwnedStream make_stream();

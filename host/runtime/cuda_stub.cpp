@@ -15,6 +15,7 @@ void Destroy::operator()(CUevent_st*) const {}
 void Destroy::operator()(std::uint8_t*) const {}
 Properties properties(int) { std::terminate(); }
 void select(int) { std::terminate(); }
+int selected() { std::terminate(); }
 std::size_t free_memory() { std::terminate(); }
 OwnedStream make_stream() { std::terminate(); }
 Event make_event(bool) { std::terminate(); }

@@ -14,7 +14,8 @@ Card::Card(Engine& engine, const Observer& observer)
 
 void Card::open_for(const av::Demuxer& input) {
   // A live input may run for days, and a pause later on would drop frames.
-  if (input.is_live()) engine_.open_gpus();
+  is_live_ = input.is_live();
+  if (is_live_) engine_.open_gpus();
   // A still picture is one pass of work, which the detector and the sealer weigh for themselves.
   const std::uint64_t frames = input.expected_frames();
   if (frames == 1) return;

@@ -24,6 +24,7 @@ class Card {
   void open_device(int number);
 
   bool is_open() const { return link_.timeline != nullptr; }
+  bool is_for_live_input() const { return is_live_; }
   const CardLink& link() const { return link_; }
   StageLog& log() { return log_; }
   // These two go to the engine's GPUs wherever the frames lie.
@@ -50,6 +51,7 @@ class Card {
   const Observer& observer_;
   CardLink link_;
   StageLog log_;
+  bool is_live_ = false;
 };
 
 }  // namespace faceveil

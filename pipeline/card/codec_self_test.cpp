@@ -37,6 +37,7 @@ av::Codec pattern_context(const AVCodec& encoder, AVPixelFormat format, av::Opti
   codec->pix_fmt = format;
   codec->time_base = kPatternTick;
   codec->framerate = av_inv_q(kPatternTick);
+  codec->gop_size = 60;
   codec->thread_count = 1;
   codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
   av::configure(*codec, settings, {}, false);

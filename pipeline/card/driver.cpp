@@ -33,7 +33,7 @@ struct MappedFrame {
   void*
       decoder;  // 5.1 has an AVBufferRef between; the driver's handle is the decoder's first field
 };
-constexpr unsigned kFfmpeg5 = 59, kFfmpeg7 = 61;
+constexpr unsigned kFfmpeg5 = 59, kFfmpeg8 = 62, kFfmpeg61 = AV_VERSION_INT(60, 31, 0);
 
 // CUVIDGETDECODESTATUS.
 struct DecodeStatus {
@@ -69,7 +69,7 @@ av::Reference share_device(const host::Device& device, host::cuda::Stream stream
 
 bool can_ask_for_status() {
   const unsigned major = AV_VERSION_MAJOR(avcodec_version());
-  return major == kFfmpeg5 || major == kFfmpeg7;
+  return major == kFfmpeg5 || (avcodec_version() >= kFfmpeg61 && major <= kFfmpeg8);
 }
 
 bool was_decoded_whole(const AVFrame& picture) {

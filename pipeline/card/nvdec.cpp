@@ -44,7 +44,7 @@ bool Nvdec::may_take(const AVCodecParameters& parameters) {
 Nvdec::Nvdec(CardLink link, const AVCodecParameters& parameters, AVRational time_base)
     : link_(std::move(link)), codec_(av::decoding_context(parameters, time_base, "NVDEC")) {
   if (!can_ask_for_status()) {
-    throw CodecFailure("only FFmpeg 5 and 7 let us ask it whether a picture was damaged");
+    throw CodecFailure("only FFmpeg 5.1 and 6.1 to 8 let us ask it whether a picture was damaged");
   }
   codec_->hw_device_ctx =
       share_device(link_.timeline->device(), link_.timeline->stream()).release();

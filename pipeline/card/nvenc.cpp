@@ -1,5 +1,7 @@
 #include "pipeline/card/nvenc.hpp"
 
+#include <cmath>
+
 namespace faceveil {
 namespace {
 
@@ -23,8 +25,12 @@ Nvenc::Nvenc(CardLink link, av::Codec codec, av::Options& settings)
   frames.sw_format = layout_ == PixelLayout::P010 ? AV_PIX_FMT_P010 : AV_PIX_FMT_NV12;
   frames.width = codec_->width;
   frames.height = codec_->height;
-  codec_->time_base = av_inv_q(codec_->framerate);
-  constexpr std::string_view kFailure = "NVENC is missing, busy or unable";
+  // FFmpeg 5 multiplies the delay of reordering by the numerator. The rate is taken from
+  // `framerate`.
+  codec_->time_base = {1, std::max<int>(1, std::lround(av_q2d(codec_->framerate)))};
+  // NVENC refuses more B-frames than fit between key frames, and its presets have up to 3.
+  if (codec_->gop_size <= 4) codec_->max_b_frames = 0;
+  constexpr std::string_view kFailure = "NVENC is missing or busy, or refuses these settings";
   check_codec(av_hwframe_ctx_init(codec_->hw_frames_ctx), kFailure);
   check_codec(avcodec_open2(codec_.get(), codec_->codec, settings.address()), kFailure);
 }

@@ -14,6 +14,7 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
   State(std::unique_ptr<av::Decoder> on_cpu, Card* card) : cpu_(std::move(on_cpu)) {
     if (card == nullptr || !Nvdec::may_take(cpu_->parameters()) || !card->may_decode()) return;
     link_ = card->link();
+    is_live_ = card->is_for_live_input();
     on_nvdec(
         [&] { nvdec_ = std::make_unique<Nvdec>(link_, cpu_->parameters(), cpu_->time_base()); });
   }
@@ -22,20 +23,12 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
     const std::lock_guard lock(mutex_);
     if (packet != nullptr && packet->size == 0) return;
     if (!nvdec_ && kept_.empty()) return cpu_->send(packet);
-    if (packet == nullptr) {
-      input_ended_ = true;
-      if (nvdec_) on_nvdec([&] { nvdec_->send(nullptr); });
-      return;
-    }
+    input_ended_ = packet == nullptr;
+    if (input_ended_) return;
     kept_.push_back(labelled(*packet, next_label_++));
     kept_bytes_ += packet->size;
     if (nvdec_) forget_old_packets();
-    if (kept_bytes_ > kMostKeptBytes) leave_nvdec();
-    if (!nvdec_) return;
-    // A picture that an edit list hides may be damaged too, and FFmpeg would drop it unseen.
-    const av::Packet shown = labelled(*packet, next_label_ - 1);
-    shown->flags &= ~AV_PKT_FLAG_DISCARD;
-    on_nvdec([&] { nvdec_->send(shown.get()); });
+    if (kept_bytes_ > kMostKeptBytes || (is_live_ && kept_.size() > kMostKeptLive)) leave_nvdec();
   }
 
   av::Picture receive() {
@@ -55,8 +48,9 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
   }
 
  private:
-  // Of a stream with hardly any key frames. Past this, the CPU decodes it.
-  static constexpr std::size_t kMostKeptBytes = 256 << 20;
+  // Of a stream with hardly any key frames. Past these, the CPU decodes it, and a live input waits
+  // while that catches up.
+  static constexpr std::size_t kMostKeptBytes = 256 << 20, kMostKeptLive = 1500;
   // A decoder holds at most 16 pictures back, and each may be two fields.
   static constexpr std::int64_t kMostReordered = 34;
 
@@ -85,8 +79,26 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
     cpu_->restart();
   }
 
+  // NVDEC stays as far behind the input as the CPU's threads would, or they could not redo the
+  // picture that it has just given. Returns false if it must wait for more.
+  bool feed_nvdec() {
+    if (input_ended_ && fed_ == next_label_) {
+      ++fed_;
+      nvdec_->send(nullptr);
+      return true;
+    }
+    if (fed_ + (input_ended_ ? 0 : cpu_->lag()) >= next_label_) return false;
+    // A picture that an edit list hides may be damaged too, and FFmpeg would drop it unseen.
+    const av::Packet shown = labelled(*kept_[fed_ - first_label()], fed_);
+    ++fed_;
+    shown->flags &= ~AV_PKT_FLAG_DISCARD;
+    nvdec_->send(shown.get());
+    return true;
+  }
+
   av::Picture next_from_nvdec() {
-    while (av::Picture picture = nvdec_->receive()) {
+    for (av::Picture picture; (picture = nvdec_->receive()) || feed_nvdec();) {
+      if (!picture) continue;
       const std::int64_t label = av::label_of(*picture);
       if (label < first_label() || label >= next_label_ || delivered_.contains(label)) {
         throw CodecFailure("NVDEC gave a picture of no packet");
@@ -118,7 +130,7 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
 
   // A picture may refer to those before its key frame, so one more key frame is kept.
   void forget_old_packets() {
-    std::int64_t needed = next_label_ - kMostReordered;
+    std::int64_t needed = fed_ - kMostReordered;
     const auto alive =
         std::ranges::find_if(delivered_, [](const auto& entry) { return !entry.second.expired(); });
     if (alive != delivered_.end()) needed = std::min(needed, alive->first);
@@ -171,11 +183,11 @@ class PictureDecoder::State : public std::enable_shared_from_this<State> {
   std::unique_ptr<av::Decoder> cpu_;
   CardLink link_;
   std::unique_ptr<Nvdec> nvdec_;
-  bool is_checked_ = false, input_ended_ = false;
+  bool is_live_ = false, is_checked_ = false, input_ended_ = false;
 
   std::deque<av::Packet> kept_;  // which the CPU has not had; their labels count up
   std::size_t kept_bytes_ = 0;
-  std::int64_t next_label_ = 1;
+  std::int64_t next_label_ = 1, fed_ = 1;
   std::deque<std::int64_t> keys_;
   std::map<std::int64_t, std::weak_ptr<av::Picture>> delivered_;  // by NVDEC, of those packets
   std::deque<av::Picture> ready_;

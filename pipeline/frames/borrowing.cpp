@@ -7,6 +7,13 @@
 namespace faceveil {
 namespace {
 
+// The first of each is what a recording is tagged with.
+constexpr std::pair<ColourMatrix, AVColorSpace> kMatrices[] = {
+    {ColourMatrix::Bt601, AVCOL_SPC_SMPTE170M},
+    {ColourMatrix::Bt601, AVCOL_SPC_BT470BG},
+    {ColourMatrix::Bt709, AVCOL_SPC_BT709},
+    {ColourMatrix::Bt2020, AVCOL_SPC_BT2020_NCL}};
+
 void check_sides(std::uint32_t width, std::uint32_t height) {
   if (std::min(width, height) > 0 && std::max(width, height) <= kMaxPictureSide) return;
   throw Error(fmt::format("a frame is {}x{}, and its sides must be from 1 to {} pixels", width,
@@ -36,6 +43,11 @@ void describe(AVFrame& picture, const VideoFrame& frame) {
   const bool rgb = host::picture::is_rgb(frame.pixels.layout);
   picture.format = format_of(frame.pixels.layout);
   picture.color_range = rgb || frame.full_range ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  for (const auto& [matrix, space] : kMatrices) {
+    if (matrix != frame.matrix || rgb) continue;
+    picture.colorspace = space;
+    break;
+  }
 }
 
 av::Picture host_copy(const VideoFrame& frame, const Card& card) {
@@ -55,6 +67,13 @@ av::Picture wrap_on_card(const VideoFrame& frame, const Card& card, const Surfac
 }
 
 }  // namespace
+
+ColourMatrix matrix_of(const AVFrame& picture) {
+  for (const auto& [matrix, space] : kMatrices) {
+    if (space == picture.colorspace) return matrix;
+  }
+  return ColourMatrix::Unspecified;
+}
 
 av::Picture to_picture(FrameShape shape, std::span<const std::uint8_t> pixels) {
   // In the order of FrameShape::Channels.

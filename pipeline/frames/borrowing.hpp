@@ -6,6 +6,8 @@
 
 namespace faceveil {
 
+ColourMatrix matrix_of(const AVFrame& picture);
+
 // A copy. Throws Error for a shape past the limits.
 av::Picture to_picture(FrameShape shape, std::span<const std::uint8_t> pixels);
 

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <opencv2/core.hpp>
 #include <utility>
 
 #include "faceveil/warnings.hpp"
 #include "pipeline/detect/zones.hpp"
+#include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/run/warn.hpp"
 
 namespace faceveil {
@@ -19,6 +21,21 @@ const FrameOptions& checked(const FrameOptions& options, const Observer& observe
   if (!sensible) throw UsageError("the frames a second must be from 0.001 to 10000");
   if (observer.warn) warn_of_mask(options.mask, observer.warn);
   return options;
+}
+
+// Ten bits at the wrong end of their words make a picture in which no face is found. Colour tells,
+// since even black has that near the middle of the range.
+void check_depth(AVFrame& picture) {
+  if (picture.format != format_of(PixelLayout::I420Deep)) return;
+  const Size size = size_of(picture);
+  const Rect top = {0, 0, size.width, std::min(size.height, 2U)};
+  double most = 0;
+  cv::minMaxLoc(read_components(parts_of(picture, {top}), top)[1], nullptr, &most);
+  if (most == 0 || (most >= 16 && most < 1024)) return;
+  throw UsageError(
+      "the frame's 10 bits seem to be at the other end of their words: P010 has them at the top, "
+      "and "
+      "planar 4:2:0 at the bottom");
 }
 
 }  // namespace
@@ -34,7 +51,7 @@ FrameIntake::FrameIntake(Engine& engine, Card& card, const FrameOptions& options
                                {.tick = av_q2d(av::kMicroseconds)}, observer)) {}
 
 void FrameIntake::check_is_open() const {
-  if (ended_) throw UsageError("no frame may follow the last, or a failure");
+  if (ended_) throw UsageError("the recording has ended, with its last frame or with a failure");
 }
 
 std::int64_t FrameIntake::time_of(std::optional<std::int64_t> given) const {
@@ -61,12 +78,14 @@ std::int64_t FrameIntake::admit(Given given) {
               .duration = std::llround(AV_TIME_BASE / options_.frames_per_second),
               .may_be_bgr = given.may_be_bgr};
   check_zones(options_.detection.keep, frame.upright_size(), "keep");
-  conceal_.push_back(FixedZones(given.conceal).in(frame));
-  if (conceal_.back().size() < given.conceal.size() && !std::exchange(told_of_box_, true)) {
+  if (count_ == 0) check_depth(*frame.picture);
+  std::vector<Rect> conceal = FixedZones(given.conceal).in(frame);
+  if (conceal.size() < given.conceal.size() && !std::exchange(told_of_box_, true)) {
     warn(observer_,
          fmt::format("a box of frame {} lies wholly outside it; check the boxes' format and scale",
                      count_));
   }
+  conceal_.push_back(std::move(conceal));
   if (count_++ == 0) origin_ = given.microseconds.value_or(0);
   if (!admitted_.empty()) frame.duration = admitted_.back().duration = frame.time - latest_;
   latest_ = frame.time;
@@ -94,12 +113,12 @@ void FrameIntake::search(Newest newest) {
     conceal_.pop_front();
     emit_(std::move(frame));
   }
-  ended_ = newest == Newest::IsLast;
   for (const std::vector<LostTrack> lost = finder_->lost_tracks(); losses_told_ < lost.size();) {
     warn(observer_,
          fmt::format("a face was lost in mid-picture; check that it does not show from frame {} on",
                      lost[losses_told_++].frame));
   }
+  ended_ = newest == Newest::IsLast;
 }
 
 }  // namespace faceveil

@@ -32,6 +32,7 @@ class FrameIntake {
 
   // Throws UsageError after the last frame, or a failure.
   void check_is_open() const;
+  bool has_ended() const { return ended_; }
   std::uint64_t count() const { return count_; }
   Detector detector() const { return choice_.detector; }
   std::vector<LostTrack> lost_tracks() const { return finder_->lost_tracks(); }

@@ -22,7 +22,12 @@ VideoFrame card_frame(const AVFrame& picture, PixelLayout layout, const Card& ca
   // Its next use follows what the caller has queued by the time that it lets go.
   struct Loan {
     ~Loan() {
-      host::cuda::regardless([&] { timeline.follow(stream); });
+      // This runs on the caller's thread at any time, and so leaves its device as it was.
+      host::cuda::regardless([&] {
+        const int callers = host::cuda::selected();
+        timeline.follow(stream);
+        host::cuda::select(callers);
+      });
     }
 
     host::Timeline& timeline;
@@ -104,6 +109,7 @@ class RecordingReader::Impl {
     VideoFrame given = options_.gpu ? card_frame(*picture, options_.layout, card, *options_.gpu)
                                     : host_frame(*picture, options_.layout, card);
     given.full_range = picture->color_range == AVCOL_RANGE_JPEG;
+    given.matrix = matrix_of(*picture);
     given.microseconds = frame.time;
     frames_.push({frame.index, std::move(given), std::move(faces)});
   }

@@ -48,14 +48,17 @@ class RecordingWriter::Impl {
     intake_.search(FrameIntake::Newest::Waits);
   }
 
-  VideoSummary finish() {
+  bool has_unwritten_frames() const { return intake_.count() > 0 && !intake_.has_ended(); }
+
+  VideoSummary finish(Completion completion) {
     intake_.check_is_open();
+    has_end_ = completion == Completion::Whole;
     intake_.search(FrameIntake::Newest::IsLast);
     if (!concealer_) throw UsageError("a recording needs at least one frame");
     concealer_->finish();
     concealer_.reset();
     recorder_.add({.end = Recorder::End{.last = true}});
-    recorder_.commit(Completion::Whole);
+    recorder_.commit(completion);
 
     VideoSummary summary = recorder_.summary();
     summary.detector = intake_.detector();
@@ -75,6 +78,7 @@ class RecordingWriter::Impl {
           Concealer::Setup{segment->scheme, options_.frames.mask, options_.faces, card_.log()},
           [this](Chunk chunk) { recorder_.add({.chunk = std::move(chunk)}); });
     }
+    frame.last = frame.last && has_end_;
     concealer_->add(std::move(frame));
   }
 
@@ -89,6 +93,7 @@ class RecordingWriter::Impl {
   ProgressCounter progress_;
   Recorder recorder_;
   std::optional<Concealer> concealer_;
+  bool has_end_ = false;
 };
 
 RecordingWriter::RecordingWriter(Engine& engine, std::vector<PublicKey> recipients,
@@ -100,14 +105,18 @@ RecordingWriter::RecordingWriter(Engine& engine, std::vector<PublicKey> recipien
   impl_ = std::make_unique<Impl>(engine, std::move(recipients), output, options, observer);
 }
 
-RecordingWriter::~RecordingWriter() = default;
+RecordingWriter::~RecordingWriter() try {
+  if (impl_->has_unwritten_frames()) impl_->finish(Completion::Lacking);
+} catch (...) {
+  return;  // what had been written stays, and nobody is left to tell
+}
 
 void RecordingWriter::write(const VideoFrame& frame, std::span<const Rect> conceal) {
   with_frames_at_stake([&] { impl_->write(frame, conceal); });
 }
 
 VideoSummary RecordingWriter::finish() {
-  return with_frames_at_stake([&] { return impl_->finish(); });
+  return with_frames_at_stake([&] { return impl_->finish(Completion::Whole); });
 }
 
 }  // namespace faceveil

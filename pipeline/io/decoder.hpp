@@ -1,6 +1,7 @@
 // Decodes one stream, of pictures or of sound, and carries on past damage.
 #pragma once
 
+#include <algorithm>
 #include <string>
 
 #include "pipeline/io/ffmpeg.hpp"
@@ -20,6 +21,9 @@ class Decoder {
 
   const AVCodecParameters& parameters() const { return *parameters_; }
   AVRational time_base() const { return codec_->pkt_timebase; }
+
+  // By how many packets its threads delay a picture.
+  int lag() const { return std::max(codec_->thread_count - 1, 0); }
 
   // Learns a packet's parameter sets, at little cost. It may be called until `restart`, after which
   // the stream may go on from any key frame.

@@ -32,7 +32,8 @@ AVPixelFormat choose_format(const AVCodec& encoder, const EncoderSetup& setup, c
   const bool ffv1 = encoder.id == AV_CODEC_ID_FFV1;
   const bool odd = !ffv1 && !fits_chroma(size_of(first), wanted);
   const bool on_card = setup.card != nullptr && setup.card->is_open() && is_nvenc(encoder);
-  if (on_card && !setup.options.lossless && !(odd && setup.keep_odd_size)) return wanted;
+  if (on_card && layout_of(wanted) && !is_rgb(wanted) && !(odd && setup.keep_odd_size))
+    return wanted;
   const auto nearest = [offered = pixel_formats(encoder)](AVPixelFormat format) {
     if (offered == nullptr) return format;
     return avcodec_find_best_pix_fmt_of_list(offered, format, has_alpha(format) ? 1 : 0, nullptr);
@@ -60,12 +61,13 @@ bool holds_exactly(AVPixelFormat coded, AVPixelFormat source) {
 const AVCodec* card_encoder(const EncoderSetup& setup, const AVCodec& chosen,
                             const AVFrame& first) {
   const EncoderOptions& options = setup.options;
-  if (setup.card == nullptr || !setup.card->is_open() || options.lossless) return nullptr;
+  if (setup.card == nullptr || !setup.card->is_open()) return nullptr;
   if (!options.encoder.empty()) return is_nvenc(chosen) ? &chosen : nullptr;
   // The default stays H.264, which NVENC codes in 8 bits and progressively. A preset is x264's.
   const bool suits = av_pix_fmt_desc_get(pixel_format(first))->comp[0].depth == 8 &&
                      field_order(first) == AV_FIELD_PROGRESSIVE && options.preset.empty() &&
-                     options.crf.value_or(1) >= 1;
+                     !options.lossless && options.crf.value_or(1) >= 1 &&
+                     options.crf.value_or(1) <= 51;
   return suits ? avcodec_find_encoder_by_name("h264_nvenc") : nullptr;
 }
 
@@ -165,8 +167,7 @@ bool Encoder::open_on_card(const AVCodec& encoder) {
     why = failure.what();
   }
   if (why.empty() || setup_.options.encoder.empty()) return why.empty();
-  throw Error(
-      fmt::format("cannot start the encoder {} with these settings: {}", encoder.name, why));
+  throw Error(fmt::format("cannot start the encoder {}: {}", encoder.name, why));
 }
 
 // x264 goes on in the same track. Its parameter sets come with its key frames, and under other

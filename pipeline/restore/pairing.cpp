@@ -60,6 +60,7 @@ Pairing::Pairing(const av::Demuxer& file, int threads, Card& card, Refusals& ref
     : decoder_(
           std::make_unique<av::Decoder>(file.video(), file.decoder_threads(threads), file.name()),
           &card),
+      pixel_aspect_(file.video().sample_aspect_ratio),
       tolerance_(av_rescale_q(1, kPairingTolerance, file.video().time_base)),
       after_sound_(has_sound(file)),
       refusals_(refusals),
@@ -138,6 +139,7 @@ bool Pairing::decode() {
   while (!picture_) {
     picture_ = decoder_.receive();
     if (picture_) {
+      if (picture_->sample_aspect_ratio.num == 0) picture_->sample_aspect_ratio = pixel_aspect_;
       if (picture_->pts < -tolerance_) picture_.reset();  // an edit list hides it
     } else if (!coded_.empty()) {
       decoder_.send(coded_.front().get());

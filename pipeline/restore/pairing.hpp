@@ -61,6 +61,7 @@ class Pairing {
   OpenedFaces take_faces();
 
   PictureDecoder decoder_;
+  AVRational pixel_aspect_;  // the container's
   std::int64_t tolerance_;
   bool after_sound_;      // whose delay may have moved the pictures
   bool retimed_ = false;  // frame 0's picture was not where its packet is

@@ -1,5 +1,6 @@
 // A part of the card is missing, wrong, or fails on the way.
 #include "faceveil/error.hpp"
+#include "pipeline/card/picture_decoder.hpp"
 #include "tests/device-frames/card_workspace.hpp"
 
 namespace faceveil::test {
@@ -54,6 +55,8 @@ TEST_F(Parts, WhatTheUserNamesDecides) {
     options.encoding = encoding;
     EXPECT_EQ(places_with({}), "decode=nvdec mask=cuda encode=cpu");
   }
+  options.encoding = {.lossless = true, .encoder = "h264_nvenc"};
+  EXPECT_EQ(places_with({}), kAllOnCard);
   options.encoding = {.encoder = "hevc_nvenc"};
   EXPECT_EQ(places_with({}), kAllOnCard);
   EXPECT_EQ(video_facts("veiled.mp4", "codec_name"), "hevc");
@@ -124,6 +127,27 @@ TEST_F(Parts, ACrashFarIntoAStreamLosesNoFrame) {
       EXPECT_TRUE(shows_masked("veiled.mp4"));
     }
   }
+}
+
+// The CPU's threads each hold a packet back, however many cores this machine has.
+TEST_F(Parts, TheNewestPictureCanBeDecodedAgainOnManyThreads) {
+  make_source(30);
+  const std::unique_ptr<Engine> engine = engine_on(On::Card);
+  Card card(*engine, observer);
+  card.open_device(0);
+  av::Demuxer file(path("in.mp4"), av::Demuxer::Edits::Apply);
+  PictureDecoder decoder(std::make_unique<av::Decoder>(file.video(), 8, "in.mp4"), &card);
+  av::Picture newest;
+  for (int pictures = 0; pictures < 10; pictures += newest ? 1 : 0) {
+    newest = decoder.receive();
+    if (!newest) decoder.send(file.read().get());
+  }
+  ASSERT_TRUE(is_on_card(*newest));
+  simt::reset({.memory = kCardMemory, .fail_call = 1, .sticky = true});
+  const av::Picture again = on_host(*newest);
+  EXPECT_FALSE(is_on_card(*newest));
+  EXPECT_EQ(std::string(again->data[0], again->data[0] + 96),
+            luma("in.mp4", "0,0,96,1").substr(9 * 96UL, 96));
 }
 
 // The parameter says whether the failure is sticky, as a fault in a kernel is.

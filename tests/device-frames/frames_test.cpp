@@ -146,7 +146,7 @@ TEST_P(OwnFrames, ThatCannotBeRightAreRefused) {
   is_refused(changed([](VideoFrame& f) { f.gpu = GpuStream{5}; }), "GPU 5");
   EXPECT_EQ(encryptor.push(second.frame).size(), 1);
   EXPECT_EQ(encryptor.finish().size(), 1);
-  is_refused(second.frame, "no frame may follow the last");
+  is_refused(second.frame, "the recording has ended");
   first.bytes();
 }
 

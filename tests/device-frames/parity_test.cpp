@@ -36,7 +36,7 @@ class Parity : public OnCard {
     EXPECT_GT(summary.faces, 0);
     EXPECT_EQ(summary.shortfall, expected.shortfall);
     expect_same_faces(contents("veiled.mp4"), contents("cpu.mp4"));
-    const std::string facts = "width,height,sample_aspect_ratio,color_range";
+    const std::string facts = "width,height,sample_aspect_ratio,color_range,color_space";
     EXPECT_EQ(video_facts("veiled.mp4", facts), video_facts("cpu.mp4", facts));
 
     // Each opens on the other's path too.
@@ -44,6 +44,8 @@ class Parity : public OnCard {
     decrypt_on(On::Card, "veiled.mp4", "on-card.mkv");
     EXPECT_EQ(frame_hashes("on-card.mkv"), frame_hashes("on-cpu.mkv"));
     EXPECT_EQ(decrypt_on(On::Card, "cpu.mp4", "coded.mp4", {}).faces, summary.faces);
+    EXPECT_EQ(video_facts("on-card.mkv", "display_aspect_ratio"),
+              video_facts("veiled.mp4", "display_aspect_ratio"));
     return places(summary);
   }
 
@@ -80,6 +82,21 @@ TEST_F(Parity, TenBitsStayTenBits) {
   EXPECT_EQ(places(encrypt_on(On::Card)), kAllOnCard);
   EXPECT_EQ(video_facts("veiled.mp4", "pix_fmt"), "yuv420p10le");
   EXPECT_TRUE(shows_masked("veiled.mp4"));
+}
+
+TEST_F(Parity, TheTagsAndTheDelayOfReorderingAreKeptAtAnyRate) {
+  options.conceal = {{16, 8, 40, 32}};
+  for (const std::string rate : {"30000/1001", "1000000/33333", "1/3"}) {
+    ffmpeg(
+        fmt::format("-f lavfi -i testsrc2=96x64:{} -frames:v 12 -vf setsar=2 -pix_fmt yuv420p "
+                    "-colorspace bt709 in.mp4",
+                    rate));
+    EXPECT_EQ(expect_alike("in.mp4"), kAllOnCard);
+    EXPECT_TRUE(shows_masked("veiled.mp4"));
+    const double first =
+        std::stod(ffprobe("-select_streams v -show_entries packet=dts_time veiled.mp4"));
+    EXPECT_NEAR(first / frame_times("in.mp4")[1], rate == "1/3" ? 0 : -3, 0.1) << rate;
+  }
 }
 
 TEST_F(Parity, RestoringRunsTheSameWayBack) {

@@ -77,6 +77,29 @@ def test_frames_are_masked_and_restored_in_place(form, key):
     assert decryptor.complete
 
 
+def test_ten_bits_at_the_wrong_end_of_their_words_are_refused(key):
+    encryptor = fv.FrameEncryptor(key.public_key, layout="p010", detector="none")
+    with pytest.raises(fv.UsageError, match="other end of their words"):
+        encryptor.push(noise((96, 96), dtype=np.uint16) >> 6)
+
+
+def test_a_push_that_raises_shifts_no_box_and_no_frame(key, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    encryptor = fv.FrameEncryptor(key.public_key, layout="nv12", detector="none")
+    first, second, third = (noise((96, 96), seed) for seed in range(3))
+    monkeypatch.setattr("logging.Logger.handle", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        encryptor.push(first, boxes=[(500, 500, 9, 9)])
+    encryptor.push(second, boxes=[BOX])
+    done = encryptor.push(third, boxes=[(0, 0, 8, 8)]) + encryptor.finish()
+    assert [(id(one.frame), one.faces[0][:4]) for one in done] == [
+        (id(second), BOX),
+        (id(third), (0, 0, 8, 8)),
+    ]
+
+
 def test_an_array_on_a_card_is_asked_to_order_its_work_before_ours(key):
     frame = Foreign(noise((96, 96)), device=(2, 0))
     fv.FrameEncryptor(key.public_key, layout="nv12", detector="none").push(frame)
@@ -142,6 +165,38 @@ def test_an_interrupted_writer_keeps_its_frames_and_a_cut_recording_is_partial(k
     with pytest.raises(fv.Partial):
         seen.extend(one.number for one in fv.read_recording(path, key))
     assert seen[:30] == list(range(30))
+
+
+def test_a_writer_that_is_left_loses_no_frame_and_does_not_pass_for_whole(key, tmp_path):
+    options = {"layout": "i420", "detector": "none"}
+    writer = fv.RecordingWriter(tmp_path / "left.mp4", key.public_key, **options)
+    with (
+        pytest.raises(OSError, match="camera"),
+        fv.RecordingWriter(tmp_path / "failed.mp4", key.public_key, **options) as other,
+    ):
+        for number in range(5):
+            writer.write(noise((96, 96), number), boxes=[BOX])
+            other.write(noise((96, 96), number), boxes=[BOX])
+        raise OSError("the camera is gone")
+    del writer
+    for name in ("left.mp4", "failed.mp4"):
+        with pytest.raises(fv.Partial) as partial:
+            fv.verify_video(tmp_path / name, key)
+        assert partial.value.summary.frames == 5
+
+
+def test_odd_sides_and_the_colour_matrix_come_back(key, tmp_path):
+    shapes, colour = [(63, 61), (32, 31), (32, 31)], (149, 78, 59)
+    planes = tuple(
+        np.full(shape, level, np.uint8) for shape, level in zip(shapes, colour, strict=True)
+    )
+    options = {"layout": "i420", "matrix": "bt709", "detector": "none"}
+    with fv.RecordingWriter(tmp_path / "v.mp4", key.public_key, **options) as writer:
+        writer.write(planes)
+    (read,) = fv.read_recording(tmp_path / "v.mp4", key, layout="i420")
+    assert ([plane.shape for plane in read.frame], read.matrix) == (shapes, "bt709")
+    (rgb,) = fv.read_recording(tmp_path / "v.mp4", key)
+    assert np.abs(rgb.frame[30, 30].astype(int) - (31, 202, 49)).max() <= 3
 
 
 def test_the_sample(root, tmp_path):

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, final
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from faceveil._types import Face, Matches, VideoSummary
+from faceveil._types import MaskedFrame, Matches, RecordedFrame, VideoSummary
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Progress: TypeAlias = Callable[[int, int], object]  # done, and the total or 0
@@ -322,9 +322,14 @@ class _Masker:
         engine: Engine | None,
     ) -> None: ...
     def push(
-        self, arrays: list[object], full_range: bool, microseconds: int | None, boxes: Sequence[_Box]
-    ) -> list[tuple[int, list[Face], bytes]]: ...
-    def finish(self) -> list[tuple[int, list[Face], bytes]]: ...
+        self,
+        frame: object,
+        arrays: list[object],
+        full_range: bool,
+        microseconds: int | None,
+        boxes: Sequence[_Box],
+    ) -> list[MaskedFrame]: ...
+    def finish(self) -> list[MaskedFrame]: ...
 
 @final
 class _Unmasker:
@@ -343,6 +348,7 @@ class _Writer:
         recipients: PublicKey | Sequence[PublicKey],
         layout: str,
         options: _FrameOptions,
+        matrix: str,
         overwrite: bool,
         faces: str,
         lossless: bool,
@@ -352,9 +358,14 @@ class _Writer:
         engine: Engine | None,
     ) -> None: ...
     def write(
-        self, arrays: list[object], full_range: bool, microseconds: int | None, boxes: Sequence[_Box]
+        self,
+        arrays: list[object],
+        full_range: bool,
+        microseconds: int | None,
+        boxes: Sequence[_Box],
     ) -> None: ...
     def finish(self) -> VideoSummary: ...
+    def abandon(self) -> None: ...
 
 @final
 class _Reader:
@@ -367,7 +378,7 @@ class _Reader:
         tracks: Sequence[int],
         engine: Engine | None,
     ) -> None: ...
-    def read(self) -> tuple[object, int, int, list[Face], bool] | None: ...
+    def read(self) -> RecordedFrame | None: ...
     def close(self) -> None: ...
 
 @final

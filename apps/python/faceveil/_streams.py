@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-from collections import deque
 from collections.abc import Iterator, Sequence
 from types import TracebackType
 from typing import Any, Literal, Self
@@ -21,7 +20,7 @@ from faceveil._core import (
     _Unmasker,
     _Writer,
 )
-from faceveil._types import Error, Face, MaskedFrame, RecordedFrame, UsageError, VideoSummary
+from faceveil._types import Error, MaskedFrame, RecordedFrame, UsageError, VideoSummary
 
 Layout = Literal["nv12", "i420", "p010", "rgb", "bgr"]
 _Path = str | os.PathLike[str]
@@ -77,7 +76,7 @@ class _Intake:
 class FrameEncryptor:
     """Masks frames in place, on the host or on a card, and seals their faces into packets.
 
-    A frame is one array, or a tuple of its planes: see docs/python.md.
+    A frame is one array, or a tuple of its planes: see docs/frames.md.
     """
 
     def __init__(
@@ -100,7 +99,6 @@ class FrameEncryptor:
         self._intake = _Intake(layout, full_range, box_format)
         options = _FrameOptions(fps, detector, model, min_face, shape, margin, keep, mask)
         self._masker = _Masker(recipients, layout, options, engine)
-        self._lent: deque[Any] = deque()
 
     def push(
         self, frame: Any, *, time: float | None = None, boxes: ArrayLike | None = None
@@ -109,19 +107,11 @@ class FrameEncryptor:
 
         Until it is returned, a frame still shows its faces, and must be left as it is.
         """
-        ready = self._masker.push(*self._intake(frame, time, boxes))
-        self._lent.append(frame)
-        return self._with_frames(ready)
+        return self._masker.push(frame, *self._intake(frame, time, boxes))
 
     def finish(self) -> list[MaskedFrame]:
         """Returns the rest, the last of which ends the recording."""
-        return self._with_frames(self._masker.finish())
-
-    def _with_frames(self, ready: list[tuple[int, list[Face], bytes]]) -> list[MaskedFrame]:
-        return [
-            MaskedFrame(self._lent.popleft(), microseconds / _MICROSECONDS, faces, packet)
-            for microseconds, faces, packet in ready
-        ]
+        return self._masker.finish()
 
 
 class FrameDecryptor:
@@ -152,6 +142,7 @@ class RecordingWriter:
         *,
         layout: Layout,
         full_range: bool = False,
+        matrix: Literal["unspecified", "bt601", "bt709", "bt2020"] = "unspecified",
         fps: float = 30,
         overwrite: bool = False,
         box_format: BoxFormat = "xywh",
@@ -171,8 +162,8 @@ class RecordingWriter:
     ) -> None:
         self._intake = _Intake(layout, full_range, box_format)
         options = _FrameOptions(fps, detector, model, min_face, shape, margin, keep, mask)
-        coding = (faces, lossless, encoder or "", crf, preset or "")
-        self._writer = _Writer(output, recipients, layout, options, overwrite, *coding, engine)
+        writing = (matrix, overwrite, faces, lossless, encoder or "", crf, preset or "")
+        self._writer = _Writer(output, recipients, layout, options, *writing, engine)
         self._summary: VideoSummary | None = None
 
     def write(
@@ -196,9 +187,13 @@ class RecordingWriter:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        # After Ctrl-C at a camera, the frames so far are not lost, and that is what is raised.
-        with contextlib.suppress(Error) if error else contextlib.nullcontext():
+        if error is None:
             self.close()
+        elif isinstance(error, KeyboardInterrupt):  # which is how a camera is stopped
+            with contextlib.suppress(Error):
+                self.close()
+        else:
+            self._writer.abandon()
 
 
 def read_recording(
@@ -217,6 +212,4 @@ def read_recording(
     """
     reader = _Reader(input, keys, layout, device, tracks, engine)
     with contextlib.closing(reader):
-        while (found := reader.read()) is not None:
-            frame, number, microseconds, faces, full_range = found
-            yield RecordedFrame(frame, number, microseconds / _MICROSECONDS, faces, full_range)
+        yield from iter(reader.read, None)

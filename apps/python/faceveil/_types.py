@@ -84,6 +84,7 @@ class RecordedFrame(NamedTuple):
     time: float
     faces: list[Face]
     full_range: bool
+    matrix: str  # "bt601", "bt709", "bt2020" or "unspecified"
 
 
 class Error(Exception):

@@ -18,7 +18,7 @@ struct WriterOptions {
   FaceCoding faces = FaceCoding::Lossless;
 };
 
-// What has been written stays, as a recording without an end, if `finish` is never reached.
+// One that goes without `finish` writes the frames that it holds, as a recording without an end.
 class RecordingWriter {
  public:
   RecordingWriter(Engine& engine, std::vector<PublicKey> recipients, const Output& output,

@@ -31,17 +31,21 @@ struct FrameShape {
 };
 
 // A card, by CUDA's number, and the cudaStream_t on which a frame is written and read. It must be
-// of the card's primary context, which CUDA's runtime, torch and CuPy all use.
+// of the card's primary context, which CUDA's runtime, torch and CuPy all use, and must outlive the
+// frames.
 struct GpuStream {
   int device = 0;
   CUstream_st* stream = nullptr;
 };
 
+enum class ColourMatrix { Unspecified, Bt601, Bt709, Bt2020 };
+
 // A frame of another pipeline, where it lies.
 struct VideoFrame {
   Surface pixels;
-  std::optional<GpuStream> gpu;  // nothing for host memory
-  bool full_range = false;       // of YUV
+  std::optional<GpuStream> gpu;                     // nothing for host memory
+  bool full_range = false;                          // of YUV
+  ColourMatrix matrix = ColourMatrix::Unspecified;  // likewise; a recording is tagged with it
   // Each is later than the one before, by at most 1000 s. By default they follow the frame rate.
   std::optional<std::int64_t> microseconds;
   std::shared_ptr<void> owner;  // is held for as long as the pixels are needed; may be null

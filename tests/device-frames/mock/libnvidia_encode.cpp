@@ -26,14 +26,17 @@ class Session {
   NVENCSTATUS start(const NV_ENC_INITIALIZE_PARAMS& wanted) {
     is_h264_ = std::memcmp(&wanted.encodeGUID, &NV_ENC_CODEC_H264_GUID, sizeof(GUID)) == 0;
     const NV_ENC_CONFIG& config = *wanted.encodeConfig;
-    const bool deep = !is_h264_ && config.encodeCodecConfig.hevcConfig.pixelBitDepthMinus8 > 0;
+    if (std::cmp_less(config.gopLength, config.frameIntervalP)) return NV_ENC_ERR_INVALID_PARAM;
+    const bool deep = !is_h264_ && std::memcmp(&config.profileGUID,
+                                               &NV_ENC_HEVC_PROFILE_MAIN10_GUID, sizeof(GUID)) == 0;
     const AVCodec* encoder = avcodec_find_encoder_by_name(is_h264_ ? "libx264" : "libx265");
     codec_.reset(avcodec_alloc_context3(encoder));
     codec_->log_level_offset = AV_LOG_TRACE;
     codec_->width = static_cast<int>(wanted.encodeWidth);
     codec_->height = static_cast<int>(wanted.encodeHeight);
     codec_->pix_fmt = deep ? AV_PIX_FMT_YUV420P10 : AV_PIX_FMT_YUV420P;
-    codec_->time_base = {1, 30};
+    codec_->time_base = {static_cast<int>(wanted.frameRateDen),
+                         static_cast<int>(wanted.frameRateNum)};
     codec_->gop_size = static_cast<int>(config.gopLength);
     codec_->max_b_frames = is_h264_ ? std::max(config.frameIntervalP - 1, 0) : 0;
     codec_->thread_count = 1;
@@ -41,6 +44,9 @@ class Session {
     const auto& signal = is_h264_ ? config.encodeCodecConfig.h264Config.h264VUIParameters
                                   : config.encodeCodecConfig.hevcConfig.hevcVUIParameters;
     if (signal.videoFullRangeFlag != 0) codec_->color_range = AVCOL_RANGE_JPEG;
+    if (signal.colourDescriptionPresentFlag != 0) {
+      codec_->colorspace = static_cast<AVColorSpace>(signal.colourMatrix);
+    }
     av_opt_set(codec_->priv_data, "preset", "ultrafast", 0);
     av_opt_set(codec_->priv_data, is_h264_ ? "x264-params" : "x265-params",
                is_h264_
