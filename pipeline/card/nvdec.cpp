@@ -50,6 +50,9 @@ Nvdec::Nvdec(CardLink link, const AVCodecParameters& parameters, AVRational time
       share_device(link_.timeline->device(), link_.timeline->stream()).release();
   codec_->get_format = cuda_or_nothing;
   codec_->apply_cropping = 0;
+#ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
+  codec_->hwaccel_flags |= AV_HWACCEL_FLAG_UNSAFE_OUTPUT;  // or FFmpeg copies each picture itself
+#endif
   codec_->thread_count = 1;
   codec_->err_recognition |= AV_EF_EXPLODE;
   av::forget_complaint();
