@@ -68,7 +68,7 @@ class Timeline : public std::enable_shared_from_this<Timeline> {
   Block take(std::size_t bytes);
 
  private:
-  static constexpr std::size_t kLeastRoom = 512 << 10;
+  static constexpr std::size_t kLeastRoom = 64 << 10;
 
   struct Pool {
     std::size_t bytes;

@@ -25,13 +25,22 @@ void Card::open_for(const av::Demuxer& input) {
 
 void Card::open(int width, int height, std::uint64_t frames) {
   constexpr double kCpuSecondsPerPixel = 1e-8;  // to decode and encode it
-  attach(kCpuSecondsPerPixel * width * height * static_cast<double>(frames), std::nullopt);
+  // Each frame in flight has a pyramid too. A card without that room still seals and detects.
+  constexpr std::size_t kBytesPerPixel = std::size_t{64} * 4, kLeastBytes = 4 << 20;
+  host::Scheduler& scheduler = engine_.impl().scheduler;
+  scheduler.attempt(kCpuSecondsPerPixel * width * height * static_cast<double>(frames), [&] {
+    const std::vector<host::Device*> devices = scheduler.devices();
+    if (devices.empty()) return;
+    const int number = devices[scheduler.next_video() % devices.size()]->number();
+    host::cuda::select(number);
+    if (host::cuda::free_memory() >= kLeastBytes + kBytesPerPixel * width * height) attach(number);
+  });
 }
 
 void Card::open_device(int number) {
   if (!is_open()) {
     engine_.open_gpus();
-    attach(0, number);
+    engine_.impl().scheduler.attempt(0, [&] { attach(number); });
   }
   if (!is_open()) {
     throw UsageError(
@@ -46,15 +55,12 @@ void Card::open_device(int number) {
   }
 }
 
-void Card::attach(double cpu_seconds, std::optional<int> number) {
+void Card::attach(int number) {
   host::Scheduler& scheduler = engine_.impl().scheduler;
-  scheduler.attempt(cpu_seconds, [&] {
-    std::vector<host::Device*> devices = scheduler.devices(host::picture::self_test(scheduler));
-    if (number) std::erase_if(devices, [&](auto* device) { return device->number() != *number; });
-    if (devices.empty()) return;
-    link_.timeline = std::make_shared<host::Timeline>(
-        scheduler, *devices[scheduler.next_video() % devices.size()]);
-  });
+  for (host::Device* device : scheduler.devices(host::picture::self_test(scheduler))) {
+    if (device->number() != number) continue;
+    link_.timeline = std::make_shared<host::Timeline>(scheduler, *device);
+  }
 }
 
 void Card::note_detection(Detector detector) {
@@ -73,7 +79,7 @@ bool Card::insists() const { return engine_.impl().scheduler.insists_on_cuda(); 
 // A part that is missing or busy is no news, and is tried again the next time.
 std::string Card::obstacle(const std::string& part, const std::string& variant,
                            const std::function<std::string()>& find_fault) {
-  std::string found = "no GPU is in use";
+  std::string found = "the GPU has failed, or is short of memory";
   if (!is_open()) return found;
   const auto test_and_tell = [&] {
     std::string fault = find_fault();
@@ -116,7 +122,7 @@ av::Picture Card::receive(av::Picture picture, bool searched) {
 
 std::vector<StagePlan> plan_stages(int device) {
   av::listen_to_log();
-  Engine engine({.backend = Backend::Cuda, .devices = {device}});
+  Engine engine({.devices = {device}});
   const Observer nobody;
   Card card(engine, nobody);
   card.open_device(device);

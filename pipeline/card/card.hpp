@@ -1,7 +1,6 @@
 // One run's use of a GPU for its frames: whether it has one, and which of its parts may serve.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "faceveil/video.hpp"
@@ -16,7 +15,7 @@ class Card {
  public:
   Card(Engine& engine, const Observer& observer);
 
-  // Takes the engine's next GPU, if it has one and the work repays opening it.
+  // Takes the engine's next GPU, if it has one with room, and the work repays opening it.
   void open_for(const av::Demuxer& input);
   static constexpr std::uint64_t kGuessedFrames = 1000;
   void open(int width, int height, std::uint64_t frames = kGuessedFrames);
@@ -43,7 +42,7 @@ class Card {
 
  private:
   bool runs_kernels() const;
-  void attach(double cpu_seconds, std::optional<int> number);
+  void attach(int number);
   std::string obstacle(const std::string& part, const std::string& variant,
                        const std::function<std::string()>& find_fault);
 

@@ -20,7 +20,7 @@ std::string places(const VideoSummary& summary);
 
 inline constexpr std::string_view kAllOnCard = "decode=nvdec mask=cuda encode=nvenc";
 // Little, so that the stand-in starts quickly.
-inline constexpr std::size_t kCardMemory = 24 << 20;
+inline constexpr std::size_t kCardMemory = 28 << 20;
 
 class OnCard : public Workspace {
  protected:

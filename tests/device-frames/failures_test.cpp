@@ -28,6 +28,9 @@ TEST_F(Parts, OnlyWhatTheCardLacksGoesToTheCpu) {
   EXPECT_EQ(places_with({.has_nvdec = false}), "decode=cpu mask=cuda encode=nvenc");
   EXPECT_EQ(places_with({.sessions = 0}), "decode=nvdec mask=cuda encode=cpu");
   EXPECT_EQ(warnings, "");
+  simt::reset({.memory = 2'500'000});
+  EXPECT_EQ(places_with({}), "decode=cpu mask=cpu encode=cpu");
+  EXPECT_EQ(warnings, "");
 }
 
 TEST_F(Parts, ASecondRunThatFindsNoFreeSessionEncodesOnTheCpu) {

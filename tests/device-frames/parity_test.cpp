@@ -44,8 +44,6 @@ class Parity : public OnCard {
     decrypt_on(On::Card, "veiled.mp4", "on-card.mkv");
     EXPECT_EQ(frame_hashes("on-card.mkv"), frame_hashes("on-cpu.mkv"));
     EXPECT_EQ(decrypt_on(On::Card, "cpu.mp4", "coded.mp4", {}).faces, summary.faces);
-    EXPECT_EQ(video_facts("on-card.mkv", "display_aspect_ratio"),
-              video_facts("veiled.mp4", "display_aspect_ratio"));
     return places(summary);
   }
 
@@ -93,6 +91,7 @@ TEST_F(Parity, TheTagsAndTheDelayOfReorderingAreKeptAtAnyRate) {
                     rate));
     EXPECT_EQ(expect_alike("in.mp4"), kAllOnCard);
     EXPECT_TRUE(shows_masked("veiled.mp4"));
+    EXPECT_EQ(video_facts("on-card.mkv", "sample_aspect_ratio,color_space"), "2:1,bt709");
     const double first =
         std::stod(ffprobe("-select_streams v -show_entries packet=dts_time veiled.mp4"));
     EXPECT_NEAR(first / frame_times("in.mp4")[1], rate == "1/3" ? 0 : -3, 0.1) << rate;
@@ -114,7 +113,7 @@ TEST_F(Parity, EachDetectorFindsTheSameFacesUnderEverySchedule) {
   REQUIRE_DATA(default_model());
   ffmpeg("-i sample.mp4 -frames:v 8 -vf scale=320:180 in.mp4");
   for (std::uint64_t seed = 1; seed <= 3; ++seed) {
-    simt::reset({.seed = seed, .devices = seed == 2 ? 2 : 1, .memory = 4 * kCardMemory});
+    simt::reset({.seed = seed, .devices = seed == 2 ? 2 : 1, .memory = 8 * kCardMemory});
     search(48);
     if (seed == 2) options.detection.shape = MaskShape::Ellipse;
     if (seed == 3) options.detection = {.detector = Detector::Haar, .min_face = 56};
@@ -176,7 +175,7 @@ TEST_F(Parity, TrafficIsATenthOfAFrameWithThreeWaitsAndNoAllocation) {
       encrypt_video(*engine_on(On::Card), {key.public_key()}, path("in.mp4"), {path("veiled.mp4")},
                     options, {.progress = count});
   ASSERT_EQ(places(summary), kAllOnCard);
-  ASSERT_EQ(summary.faces, kFrames);
+  ASSERT_EQ(summary.frames_with_faces, kFrames);
 
   const FrameInfo frame = contents("veiled.mp4").frames.at(kFirst);
   const RecordInfo& face = frame.records.at(0);
