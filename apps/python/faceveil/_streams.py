@@ -65,7 +65,7 @@ class _Intake:
         rects: list[list[float]] = []
         if boxes is not None:
             planes = _planes(frame)
-            height, width, *_ = (*planes[0].shape, 0, 0)
+            height, width = [*planes[0].shape, 0, 0][:2]
             if self._is_yuv and len(planes) == 1:
                 height = height * 2 // 3
             rects = in_pixels(boxes, self._box_format, width, height)
