@@ -26,7 +26,7 @@ endif()
 # a camera can go without it.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(recommended libfmt-dev libhwy-dev libsqlite3-dev libssl-dev libtbb-dev libutf8proc-dev
-                pkg-config)
+                libzip-dev pkg-config)
 if(FACEVEIL_SERVICE)
   list(APPEND recommended libgrpc++-dev libprotobuf-dev)
 endif()
@@ -37,7 +37,7 @@ if(FACEVEIL_VIDEO)
        ca-certificates  # for the models' hub, and for https inputs
        ffmpeg           # for --preview
        libavcodec-dev libavdevice-dev libavformat-dev libavutil-dev libswresample-dev libswscale-dev
-       libcurl4-openssl-dev
+       libcurl4-openssl-dev libexif-dev liblcms2-dev libvips-dev
        libopencv-core-dev libopencv-dnn-dev libopencv-imgproc-dev libopencv-objdetect-dev)
 endif()
 list(JOIN recommended ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)

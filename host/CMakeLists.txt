@@ -58,6 +58,7 @@ add_library(faceveil_core STATIC
   recording/newhope_suite.cpp
   recording/opener.cpp
   recording/plain_frame.cpp
+  recording/sealed_photo.cpp
   recording/sealer.cpp
   recording/secret.cpp
   recording/sequence.cpp

@@ -14,4 +14,4 @@ target_link_libraries(faceveil_video
                       PUBLIC faceveil::core
                       PRIVATE faceveil_kernels fmt::fmt TBB::tbb Threads::Threads ${CMAKE_DL_LIBS} PkgConfig::FACEVEIL_FFMPEG faceveil_opencv
                               CURL::libcurl OpenSSL::Crypto PkgConfig::FACEVEIL_PROTOBUF
-                              PkgConfig::FACEVEIL_UTF8PROC)
+                              PkgConfig::FACEVEIL_UTF8PROC PkgConfig::FACEVEIL_IMAGES)

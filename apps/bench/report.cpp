@@ -147,6 +147,7 @@ std::string as_table(const std::vector<Row>& rows) {
   }
   for (const Row& row : rows) {
     std::vector<std::string> parts;
+    parts.reserve(row.measured.stages.size());
     for (const auto& [stage, place, seconds] : row.measured.stages) {
       parts.push_back(fmt::format("{} {} ({})", stage, human_seconds(seconds), place));
     }

@@ -29,8 +29,9 @@ void add_gallery(CLI::App& command, Request& request) {
 }
 
 void add_rows(CLI::App& command, Request& request, const std::string& name) {
-  add_text(command, name, request.input, "FILE",
-           "Embeddings, a row per face, as .npy or CSV; or a photo, or a folder of them")
+  add_text(
+      command, name, request.input, "FILE",
+      "Embeddings, a row per face, as .npy, .npz, JSON or CSV; or a photo, or a folder of them")
       ->required();
   add_photo_options(command, request);
 }

@@ -123,7 +123,8 @@ nb::object summary_or_partial(const VideoSummary& done, const std::string& sourc
       "width"_a = done.width, "height"_a = done.height, "seconds"_a = done.video_seconds,
       "bytes"_a = done.bytes, "outputs"_a = done.outputs,
       "detector"_a = done.detector ? nb::cast(name(*done.detector)) : nb::none(),
-      "lost_tracks"_a = lost, "warnings"_a = warnings, "stages"_a = stages);
+      "lost_tracks"_a = lost, "warnings"_a = warnings, "stages"_a = stages,
+      "omitted"_a = done.omitted, "original_extension"_a = done.original_extension);
   if (done.shortfall.empty()) return summary;
   const nb::object type = python_type("Partial");
   PyErr_SetObject(type.ptr(), type(decoded(source + ": " + done.shortfall), summary).ptr());

@@ -14,7 +14,7 @@ PixelLayout layout_named(std::string_view name);
 
 // `arrays` is the whole frame, or one for each plane. The frame holds them.
 enum class Access { Read, Write };
-VideoFrame to_frame(const nb::list& arrays, PixelLayout layout, Access access);
+VideoFrame to_frame(const nb::list& given, PixelLayout layout, Access access);
 
 // One array of a packed frame, or a tuple of planes if a side is odd. They hold it, and `engine`.
 nb::object as_arrays(const VideoFrame& frame, const SharedEngine& engine);

@@ -177,7 +177,7 @@ void bind_settings(nb::module_& module) {
       "id"_a, nb::kw_only(), "new"_a = false,
       "An id as galleries store and compare it. A new one may hold no invisible character.");
   module.def("_visible_id", visible_id, "id"_a);
-  module.def("load_embeddings", read_embeddings, "path"_a, "Reads a .npy file, or CSV.");
+  module.def("load_embeddings", read_embeddings, "path"_a, "Reads .npy, .npz, JSON or CSV.");
   module.def(
       "load_ids",
       [](const Path& path, nb::handle table, bool claims) {

@@ -14,23 +14,27 @@
 
 namespace faceveil::cli {
 
+inline bool is_photo(const VideoSummary& summary) { return !summary.original_extension.empty(); }
+
 inline Json summary_json(const std::string& input, const VideoSummary& summary) {
   const char* status = summary.shortfall.empty() ? "complete" : "partial";
   if (!summary.refusal.empty()) status = "refused";
-  return {{"input", input},
-          {"status", status},
-          {"scheme", name(summary.scheme)},
-          {"frames", summary.extent.frames},
-          {"first_frame", summary.extent.first},
-          {"last_frame", summary.extent.first + summary.extent.frames - 1},
-          {"faces", summary.faces},
-          {"tracks", summary.tracks},
-          {"frames_with_faces", summary.frames_with_faces},
-          {"width", summary.width},
-          {"height", summary.height},
-          {"pixel_format", summary.pixel_format},
-          {"duration", summary.video_seconds},
-          {"bytes", summary.bytes}};
+  Json result = {{"input", input},
+                 {"status", status},
+                 {"scheme", name(summary.scheme)},
+                 {"frames", summary.extent.frames},
+                 {"first_frame", summary.extent.first},
+                 {"last_frame", summary.extent.first + summary.extent.frames - 1},
+                 {"faces", summary.faces},
+                 {"tracks", summary.tracks},
+                 {"frames_with_faces", summary.frames_with_faces},
+                 {"width", summary.width},
+                 {"height", summary.height},
+                 {"pixel_format", summary.pixel_format},
+                 {"duration", summary.video_seconds},
+                 {"bytes", summary.bytes}};
+  if (is_photo(summary)) result["original_extension"] = summary.original_extension;
+  return result;
 }
 
 inline Json to_json(const Region& region) {
@@ -46,7 +50,7 @@ inline Json to_json(const std::vector<Region>& regions) {
 
 // "2 tracks (310 masks)". Rectangles that were given without a number are no tracks.
 inline std::string tracks_and_masks(const VideoSummary& summary) {
-  if (summary.tracks == 0) return counted(summary.faces, "face");
+  if (summary.tracks == 0 || is_photo(summary)) return counted(summary.faces, "face");
   return fmt::format("{} ({})", counted(summary.tracks, "track"), counted(summary.faces, "mask"));
 }
 

@@ -45,6 +45,12 @@ void print_inspection(const Request& request, const VideoSummary& summary,
       print("{},{},{},{},{},{}\n", region.frame, region.x, region.y, region.width, region.height,
             region.track);
     }
+  } else if (is_photo(summary)) {
+    print("Scheme   {}\n", name(summary.scheme));
+    print("Photo    {}x{}, from a .{} file\n", summary.width, summary.height,
+          summary.original_extension);
+    print("Faces    {}\n", summary.faces);
+    print("Size     {}\n", human_bytes(summary.bytes));
   } else {
     const Extent& extent = summary.extent;
     print("Scheme   {}\n", name(summary.scheme));

@@ -37,7 +37,8 @@ void add_encryption(Json& result, const VideoSummary& summary) {
                  {"lost_tracks", lost_tracks},
                  {"live", summary.live},
                  {"dropped_frames", summary.dropped_frames},
-                 {"outages", outages}});
+                 {"outages", outages},
+                 {"omitted", summary.omitted}});
 }
 
 Json to_json(const Run& run) {
@@ -85,6 +86,11 @@ std::string describe_files(const Run& run) {
   return files.front() == "-" ? "the standard output" : files.front().string();
 }
 
+std::string describe_extent(const VideoSummary& summary) {
+  if (is_photo(summary)) return fmt::format("a photo of {}x{}", summary.width, summary.height);
+  return counted(summary.extent.frames, "frame");
+}
+
 // Without a GPU, the line before says it all.
 void print_stages(const std::vector<StageReport>& stages) {
   if (std::ranges::all_of(stages, [](const StageReport& one) { return one.place == "cpu"; }))
@@ -97,6 +103,8 @@ void print_stages(const std::vector<StageReport>& stages) {
 
 void print_review(const VideoSummary& summary) {
   if (summary.person) print_person(*summary.person);
+  if (!summary.omitted.empty())
+    print("  not kept: {}\n", fmt::format("{}", fmt::join(summary.omitted, "; ")));
   if (summary.live) {
     print("  live: {} dropped, {}\n", counted(summary.dropped_frames, "frame"),
           counted(summary.outages.size(), "outage"));
@@ -126,13 +134,15 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
                    {"threads", engine.threads()}});
     print_json(result);
   } else if (!common.quiet) {
-    print("{} {} in {} of {}\n", verb, tracks_and_masks(summary), summary.frames_with_faces,
-          counted(summary.extent.frames, "frame"));
+    const bool photo = is_photo(summary);
+    print("{} {} in {}{}\n", verb, tracks_and_masks(summary),
+          photo ? "" : fmt::format("{} of ", summary.frames_with_faces), describe_extent(summary));
     // The back ends have no part in ML-KEM and AES.
-    print("  {:.2f} s, {:.1f} frames/s, {}{} {} ({}, {})\n", run.seconds,
-          summary.extent.frames / run.seconds, name(summary.scheme),
-          summary.scheme == Scheme::MlKem768 ? ", back end" : " on", name(engine.in_use().backend),
-          engine.in_use().hardware, counted(engine.threads(), "thread"));
+    print("  {:.2f} s, {}{}{} {} ({}, {})\n", run.seconds,
+          photo ? "" : fmt::format("{:.1f} frames/s, ", summary.extent.frames / run.seconds),
+          name(summary.scheme), photo || summary.scheme == Scheme::MlKem768 ? ", back end" : " on",
+          name(engine.in_use().backend), engine.in_use().hardware,
+          counted(engine.threads(), "thread"));
     print_stages(summary.stages);
     const bool only_sheet = !run.sheet.empty() && run.output.empty();
     if (run.absence.empty() && !only_sheet) {
@@ -153,7 +163,7 @@ void print_file(const CommonOptions& common, const FileResult& result) {
   const VideoSummary& summary = result.run.summary;
   if (result.run.absence.empty()) {
     print("{}: {} in {}, {}\n", describe_files(result.run), tracks_and_masks(summary),
-          counted(summary.extent.frames, "frame"), human_bytes(summary.bytes));
+          describe_extent(summary), human_bytes(summary.bytes));
   } else {
     print("{}\n", result.run.absence);
   }
@@ -162,7 +172,8 @@ void print_file(const CommonOptions& common, const FileResult& result) {
 }
 
 void print_folder(const CommonOptions& common, std::string_view verb,
-                  const std::vector<FileResult>& results, std::size_t files) {
+                  const std::vector<FileResult>& results, std::size_t files,
+                  const std::vector<std::string>& sidecars) {
   const std::size_t skipped = std::ranges::count(results, true, &FileResult::skipped);
   std::vector<std::string> failed;
   for (const FileResult& result : results) {
@@ -178,8 +189,11 @@ void print_folder(const CommonOptions& common, std::string_view verb,
                 {"without_person", absent},
                 {"failed", failed.size()},
                 {"remaining", left},
+                {"passed_over", sidecars},
                 {"files", list}});
   } else if (!common.quiet) {
+    if (!sidecars.empty()) print("Passed over {}:\n", counted(sidecars.size(), "sidecar file"));
+    print_some(sidecars, [](const std::string& name) { return name; });
     print("{} {} of {}", verb, done, counted(files, "file"));
     if (skipped > 0) print("; {} done before", skipped);
     if (absent > 0) print("; {} without the person", absent);

@@ -32,7 +32,8 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
                const Engine& engine);
 void print_file(const CommonOptions& common, const FileResult& result);
 void print_folder(const CommonOptions& common, std::string_view verb,
-                  const std::vector<FileResult>& results, std::size_t files);
+                  const std::vector<FileResult>& results, std::size_t files,
+                  const std::vector<std::string>& sidecars);
 
 std::size_t count_absences(const std::vector<FileResult>& results);
 

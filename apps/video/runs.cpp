@@ -13,12 +13,14 @@
 #include "apps/common/heap.hpp"
 #include "apps/common/interruption.hpp"
 #include "apps/common/passphrase.hpp"
+#include "apps/video/folder_work.hpp"
 #include "apps/video/monitor.hpp"
 #include "apps/video/preview_window.hpp"
 #include "apps/video/run_results.hpp"
 #include "faceveil/error.hpp"
 #include "faceveil/folder.hpp"
 #include "faceveil/person.hpp"
+#include "faceveil/photo_options.hpp"
 #include "faceveil/warnings.hpp"
 
 namespace faceveil::cli {
@@ -59,8 +61,10 @@ class Runner {
  private:
   Run process(const fs::path& input, const Output& output, bool alone) {
     const Clock::time_point start = Clock::now();
+    // A photo is done in one step.
+    const bool is_photo = is_photo_name(output.path.empty() ? input : output.path);
     Monitor::Setup setup{.label = alone ? std::string(job_.doing) : input.filename().string(),
-                         .quiet = request_.common.quiet,
+                         .quiet = request_.common.quiet || is_photo,
                          .size_remark = alone ? job_.size_remark : std::nullopt,
                          .warn = [&](const std::string& text) { warn(text, alone); }};
     if (window_) setup.preview = [&](const Preview& picture) { window_->show(picture); };
@@ -89,26 +93,25 @@ class Runner {
       throw UsageError("--regions, --segment, --track and --sheet take one file, not a folder");
     }
     std::vector<FolderEntry> unplanned;
+    std::vector<std::string> sidecars;
     if (job_.plan) {
-      folder_.emplace(job_.plan());
+      const auto& beside = folder_.emplace(job_.plan()).sidecars();
+      sidecars.assign(beside.begin(), beside.end());
     } else {
-      for (fs::path& file : list_files(request_.input)) unplanned.push_back({std::move(file)});
-    }
-    const std::vector<FolderEntry>& entries = folder_ ? folder_->entries() : unplanned;
-    if (entries.empty()) throw Error(request_.input + " has no files");
-    std::vector<FileResult> results;
-    results.reserve(entries.size());
-    for (const FolderEntry& entry : entries) {
-      if (was_interrupted()) break;
-      const FileResult& result = results.emplace_back(run_entry(entry));
-      print_file(request_.common, result);
-      // Wrong usage that is worded the same for two files will be so for all.
-      if (result.code == ExitCode::Usage && results.size() > 1 &&
-          result.error == results[results.size() - 2].error) {
-        break;
+      for (fs::path& file : list_files(request_.input)) {
+        is_sidecar(file) ? sidecars.push_back(file) : unplanned.push_back({std::move(file)});
       }
     }
-    print_folder(request_.common, job_.done, results, entries.size());
+    const std::vector<FolderEntry>& entries = folder_ ? folder_->entries() : unplanned;
+    if (entries.empty()) {
+      throw Error(request_.input + " has no files" + (sidecars.empty() ? "" : " but sidecars"));
+    }
+    // A person's face model serves one thread.
+    const int workers = request_.person.empty() && !window_ ? engine_.threads() : 1;
+    const std::vector<FileResult> results = work_through(
+        entries, workers, [&](const FolderEntry& entry) { return run_entry(entry); },
+        [&](const FileResult& result) { print_file(request_.common, result); });
+    print_folder(request_.common, job_.done, results, entries.size(), sidecars);
 
     for (ExitCode code :
          {ExitCode::Usage, ExitCode::Failed, ExitCode::Refused, ExitCode::Partial}) {

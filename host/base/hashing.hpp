@@ -52,6 +52,8 @@ inline constexpr Domain kRecordDomain = domain("fv record");
 inline constexpr Domain kGroupDomain = domain("fv group");
 inline constexpr Domain kMacKeyDomain = domain("fv mac key");
 inline constexpr Domain kFrameDomain = domain("fv frame");
+inline constexpr Domain kPhotoDomain = domain("fv photo");
+inline constexpr Domain kPictureDomain = domain("fv picture");
 
 // The first sizeof(Result) bytes of SHAKE256 of the parts, joined.
 template <class Result>

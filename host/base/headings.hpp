@@ -14,6 +14,11 @@ inline constexpr std::string_view kLabelHeadings[] = {
 inline constexpr std::string_view kFileHeadings[] = {"file",      "path",  "filename", "file name",
                                                      "file_name", "photo", "image"};
 
+inline constexpr std::string_view kVectorHeadings[] = {
+    "embedding", "embeddings", "vector",  "vectors",       "encoding",
+    "encodings", "features",   "feature", "descriptor",    "descriptors",
+    "template",  "templates",  "emb",     "face_embedding"};
+
 inline constexpr std::string_view kRowNumberHeadings[] = {"", "row", "index", "unnamed: 0"};
 
 // What a spreadsheet calls the row that sums up the others.

@@ -13,7 +13,6 @@ namespace {
 
 // A tie goes to the earlier. The comma comes last, as it may be a decimal mark.
 constexpr std::string_view kSeparators = ";\t|,";
-constexpr std::size_t kMaxTitleRows = 100;
 
 // "1.000" and "1,000" are one in some countries and a thousand in others.
 bool may_be_thousands(std::string_view text) {

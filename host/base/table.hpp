@@ -14,6 +14,8 @@
 
 namespace faceveil::host {
 
+inline constexpr std::size_t kMaxTitleRows = 100;
+
 // In lower case. A cell may have any.
 using Headings = std::span<const std::string_view>;
 
@@ -28,7 +30,7 @@ bool is_table_name(const std::filesystem::path& path);
 class Table {
  public:
   // The table starts at the first row that passes the test, under whichever separator makes one
-  // pass soonest. Up to 100 rows of titles may stand above it.
+  // pass soonest. Rows of titles may stand above it.
   static std::optional<Table> find(std::string_view text, const std::string& source,
                                    const std::function<bool(const Row&)>& starts);
   // One of several columns, with such a heading among them. Spaces separate nothing.

@@ -35,14 +35,17 @@ add_library(faceveil_gallery STATIC
   tables/header_likeness.cpp
   tables/id_files.cpp
   tables/ids.cpp
+  tables/json_rows.cpp
   tables/npy.cpp
+  tables/npz.cpp
   tables/number_table.cpp
-  tables/pairs.cpp)
+  tables/pairs.cpp
+  tables/vector_cells.cpp)
 add_library(faceveil::gallery ALIAS faceveil_gallery)
 target_link_libraries(faceveil_gallery
                       PUBLIC faceveil::core
                       PRIVATE faceveil_private OpenSSL::Crypto SQLite::SQLite3
-                              PkgConfig::FACEVEIL_UTF8PROC
+                              PkgConfig::FACEVEIL_UTF8PROC PkgConfig::FACEVEIL_ZIP
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # nlohmann/json is slow to optimise and never hot.
-set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(settings.cpp tables/json_rows.cpp PROPERTIES COMPILE_OPTIONS -O1)

@@ -38,7 +38,7 @@ class Pyramid {
   // Where it lies, or will.
   Level level(int plane, int level) const;
   // Makes the levels up to that one.
-  void build(int level);
+  void build(int last);
 
   // The windows' bytes, one after another. With `survey`, SurveyPoint::kCount of those come first.
   Download fetch(std::span<const Window> windows, bool survey = false);

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
 #include "faceveil/error.hpp"
 
 namespace faceveil {
@@ -32,13 +30,8 @@ void require_few_records(std::size_t count) {
 }
 
 void validate_record(const RecordInfo& record, const FrameInfo& frame) {
-  const Rect& rect = record.rect;
-  if (rect.width == 0 || rect.height == 0 || std::uint64_t{rect.x} + rect.width > frame.width ||
-      std::uint64_t{rect.y} + rect.height > frame.height) {
-    throw Error("a face's rectangle is empty or leaves the picture");
-  }
+  check_outline(record, frame.width, frame.height);
   if (record.codec > FaceCodec::Jpeg) throw Error("a face has an unknown codec");
-  if (record.shape > MaskShape::Ellipse) throw Error("a face has an unknown shape");
   if (record.plane_bytes[0] == 0) throw Error("a face has no pixels");
   if (record.codec != FaceCodec::Raw &&
       record.plane_bytes != decltype(record.plane_bytes){record.plane_bytes[0]}) {
@@ -46,28 +39,14 @@ void validate_record(const RecordInfo& record, const FrameInfo& frame) {
   }
 }
 
-template <class Fields>
-Fields take(Bytes& rest) {
-  if (rest.size() < sizeof(Fields)) throw Error("it is too short");
-  Fields fields;
-  std::memcpy(&fields, rest.data(), sizeof fields);
-  rest = rest.subspan(sizeof fields);
-  return fields;
-}
-
 PacketInfo parse(Bytes packet) {
   Bytes rest = packet;
-  const auto fields = take<FrameFields>(rest);
+  const auto fields = take_fields<FrameFields>(rest);
   if (fields.magic != kPacketMagic) throw Error("it does not start as faceveil's packets do");
-  const std::optional<Scheme> scheme = scheme_numbered(fields.scheme);
-  if (fields.version != kPacketVersion || !scheme) {
-    throw Error(
-        fmt::format("it has format {} and scheme {}, which only a later faceveil could read",
-                    fields.version, fields.scheme));
-  }
+  const Scheme scheme = known_scheme(fields.version, kPacketVersion, fields.scheme);
   require_few_records(fields.records);
 
-  const Sizes& sizes = suite(*scheme).sizes();
+  const Sizes& sizes = suite(scheme).sizes();
   const std::size_t recipients = fields.header_bytes / sizes.per_recipient;
   if (recipients > sizes.max_recipients) {
     throw Error(fmt::format("its header has {} recipients, and the limit is {}", recipients,
@@ -75,7 +54,7 @@ PacketInfo parse(Bytes packet) {
   }
 
   const auto& format = fields.pixel_format;
-  PacketInfo info = {.scheme = *scheme,
+  PacketInfo info = {.scheme = scheme,
                      .frame = {.index = fields.index,
                                .width = fields.width,
                                .height = fields.height,
@@ -85,7 +64,7 @@ PacketInfo parse(Bytes packet) {
                      .last = (fields.flags & FrameFields::kLast) != 0,
                      .recipients = recipients};
   for (std::uint32_t i = 0; i < fields.records; ++i) {
-    const auto record = take<RecordFields>(rest);
+    const auto record = take_fields<RecordFields>(rest);
     info.frame.records.push_back({record.track,
                                   {record.x, record.y, record.width, record.height},
                                   static_cast<FaceCodec>(std::min<int>(record.codec, 255)),
@@ -115,6 +94,22 @@ RecordFields fields_of(const RecordInfo& record) {
           static_cast<std::uint16_t>(record.codec),
           static_cast<std::uint16_t>(record.shape),
           record.plane_bytes};
+}
+
+Scheme known_scheme(std::uint8_t version, std::uint8_t known_version, std::uint8_t number) {
+  const std::optional<Scheme> scheme = scheme_numbered(number);
+  if (version == known_version && scheme) return *scheme;
+  throw Error(fmt::format("it has format {} and scheme {}, which only a later faceveil could read",
+                          version, number));
+}
+
+void check_outline(const RecordInfo& record, std::uint32_t width, std::uint32_t height) {
+  const Rect& rect = record.rect;
+  if (rect.width == 0 || rect.height == 0 || std::uint64_t{rect.x} + rect.width > width ||
+      std::uint64_t{rect.y} + rect.height > height) {
+    throw Error("a face's rectangle is empty or leaves the picture");
+  }
+  if (record.shape > MaskShape::Ellipse) throw Error("a face has an unknown shape");
 }
 
 void validate(Scheme scheme, const FrameInfo& frame) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <type_traits>
 #include <vector>
 
+#include "faceveil/error.hpp"
 #include "faceveil/packet.hpp"
 #include "host/recording/suite.hpp"
 
@@ -34,6 +36,19 @@ static_assert(sizeof(RecordFields) == 40 && std::has_unique_object_representatio
 inline constexpr std::size_t kMacBytes = sizeof(Digest);
 
 RecordFields fields_of(const RecordInfo& record);
+
+// These three throw Error, with a clause that says what is wrong.
+template <class Fields>
+Fields take_fields(Bytes& rest) {
+  if (rest.size() < sizeof(Fields)) throw Error("it is too short");
+  Fields fields;
+  std::memcpy(&fields, rest.data(), sizeof fields);
+  rest = rest.subspan(sizeof fields);
+  return fields;
+}
+Scheme known_scheme(std::uint8_t version, std::uint8_t known_version, std::uint8_t number);
+// Of a face's rectangle and shape, in a picture of that size.
+void check_outline(const RecordInfo& record, std::uint32_t width, std::uint32_t height);
 
 // Throws Error, naming the limit, for a frame that the format cannot hold.
 void validate(Scheme scheme, const FrameInfo& frame);

@@ -30,6 +30,10 @@ std::vector<SecretDigest> RecordingSecret::record_keys(const FrameInfo& frame) c
   return keys;
 }
 
+SecretDigest RecordingSecret::photo_key(Bytes clear) const {
+  return hash<SecretDigest>({kPhotoDomain, envelope_.key, clear});
+}
+
 Digest RecordingSecret::mac(Bytes clear_fields, Bytes header) const {
   return hmac_sha256(mac_key_, {kFrameDomain, clear_fields, header});
 }

@@ -22,6 +22,9 @@ class RecordingSecret {
 
   std::vector<SecretDigest> record_keys(const FrameInfo& frame) const;
 
+  // The key of a photo's file. It binds all that stands in the clear before the file.
+  SecretDigest photo_key(Bytes clear) const;
+
   Digest mac(Bytes clear_fields, Bytes header) const;
 
  private:

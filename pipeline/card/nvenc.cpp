@@ -128,6 +128,7 @@ std::int64_t Nvenc::time_of(std::int64_t index) const {
 
 std::vector<av::Picture> Nvenc::unfinished() && {
   std::vector<av::Picture> pictures;
+  pictures.reserve(entries_.size());
   for (Entry& entry : entries_) pictures.push_back(std::move(entry.picture));
   return pictures;
 }

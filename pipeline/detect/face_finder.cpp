@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <utility>
 
 #include "faceveil/error.hpp"
@@ -33,6 +34,14 @@ class NoFinder : public FaceFinder {
 bool is_file(const fs::path& path) {
   std::error_code ignored;
   return fs::is_regular_file(path, ignored);
+}
+
+// A change rebuilds OpenCV's pool, which another thread's search may be using.
+void set_opencv_threads(int most) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  const int threads = std::clamp(most, 1, cv::getNumberOfCPUs());
+  if (cv::getNumThreads() != threads) cv::setNumThreads(threads);
 }
 
 fs::path stock_cascade(const char* name) {
@@ -144,7 +153,7 @@ std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoic
                                              const DetectionOptions& options,
                                              TrackingSettings settings, const Observer& observer) {
   if (choice.detector == Detector::None) return std::make_unique<NoFinder>();
-  cv::setNumThreads(std::clamp(engine.threads(), 1, cv::getNumberOfCPUs()));
+  set_opencv_threads(engine.threads());
   const int min_face = options.min_face > 0 ? options.min_face : kDefaultMinFace;
   return std::make_unique<Tracker>(in_either_order(make_search(engine, choice, min_face, observer)),
                                    settings, options);

@@ -210,7 +210,8 @@ kernels::yunet::View Scene::network_view(const View& view, host::picture::Pyrami
       pixels = pyramid->memory() + pyramid->level(index, placed.level).offset;
     } else {
       const bool is_plain = enhanced_[0].pyramid[0].data == plain_[0].pyramid[0].data;
-      const cv::Mat& level = host_level((is_plain ? plain_ : enhanced_)[index], placed);
+      const cv::Mat level = within_reach(host_level((is_plain ? plain_ : enhanced_)[index], placed),
+                                         placed, own.size);
       pixels = level.data;
       stride = static_cast<int>(level.step);
     }
@@ -289,11 +290,21 @@ cv::Rect Scene::window(const Placement& placed, cv::Size view) const {
   return {x.start, y.start, x.size(), y.size()};
 }
 
+// Samplers have 15 bits for a coordinate, which a long panorama passes. No sphere is that wide.
+cv::Mat Scene::within_reach(const cv::Mat& level, Placement& placed, cv::Size view) const {
+  constexpr int kLongestSide = 16384;
+  if (wraps_ || std::max(level.cols, level.rows) <= kLongestSide) return level;
+  const cv::Rect part = window(placed, view);
+  placed.origin -= cv::Point2d(part.tl());
+  placed.size = part.size();
+  return level(part);
+}
+
 cv::Mat Scene::sample(int plane, const View& view, Beyond beyond) const {
   Placement placed = place(plane, view);
   cv::Mat source;
   if (!on_card([&] { source = card_->pixels({plane, placed.level, window(placed, view.size)}); })) {
-    source = host_level(plain_[plane], placed);
+    source = within_reach(host_level(plain_[plane], placed), placed, view.size);
   }
   const auto& [level, size, origin, across, down] = placed;
   const int border = wraps_                    ? cv::BORDER_WRAP

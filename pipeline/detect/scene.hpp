@@ -109,6 +109,7 @@ class Scene {
   // May turn the placement, to suit a transposed copy.
   const cv::Mat& host_level(Plane& plane, Placement& placed) const;
   cv::Rect window(const Placement& placed, cv::Size view) const;
+  cv::Mat within_reach(const cv::Mat& level, Placement& placed, cv::Size view) const;
   kernels::yunet::View network_view(const View& view, host::picture::Pyramid* pyramid) const;
   bool has_seam() const;
   cv::Mat sample(int plane, const View& view, Beyond beyond) const;

@@ -11,9 +11,11 @@
 #include "faceveil/folder.hpp"
 #include "host/base/sha256.hpp"
 #include "pipeline/folder/listing.hpp"
+#include "pipeline/folder/plan.hpp"
 #include "pipeline/folder/receipts.hpp"
 #include "pipeline/folder/recipe.hpp"
 #include "pipeline/io/output_file.hpp"
+#include "pipeline/restore/photo.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/warn.hpp"
 
@@ -31,6 +33,7 @@ auto stamp_of(const fs::path& path) {
 
 // It holds the header, which is random, so no two recordings share it. Empty if there is none.
 std::string hash_of_first_packet(const fs::path& path) try {
+  if (const auto sealed = sealed_part_of(path)) return host::sha256(image::as_text(*sealed));
   RecordingFile recording(path);
   while (const av::Packet packet = recording.read()) {
     if (packet->stream_index != recording.face_track().index) continue;
@@ -157,14 +160,19 @@ FolderRun::FolderRun(const fs::path& input, const Output& folder,
                      const std::vector<PublicKey>& recipients, const EncryptOptions& options) {
   if (options.segment_seconds) throw UsageError("`segment` takes one file, not a folder");
   check_recipients(recipients);
-  entries_ = plan_encryption(input, folder.path);
+  FolderPlan plan = encryption_plan(input, folder.path, options.encoding.lossless);
+  entries_ = std::move(plan.entries);
+  sidecars_ = std::move(plan.sidecars);
   const std::string recipe = encryption_recipe(recipients, options);
   terms_.reset(new Terms{true, folder.overwrite, recipe, {recipe}});
 }
 
 FolderRun::FolderRun(const fs::path& input, const Output& folder, const DecryptOptions& options) {
   if (options.sheet) throw UsageError("`sheet` takes one file, not a folder");
-  entries_ = plan_decryption(input, folder.path, options.encoding.lossless);
+  FolderPlan plan = decryption_plan(input, folder.path, options.encoding.lossless,
+                                    options.person != nullptr || !options.tracks.empty());
+  entries_ = std::move(plan.entries);
+  sidecars_ = std::move(plan.sidecars);
   const std::string recipe = decryption_recipe(options);
   std::vector<std::string> sufficient;
   // What was written for one person must not pass for another's, so then nothing counts.

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::int64_t kLongestFrame = std::int64_t{1000} * AV_TIME_BASE;
 
-const FrameOptions& checked(const FrameOptions& options, const Observer& observer) {
+FrameOptions checked(FrameOptions options, const Observer& observer) {
   const bool sensible = options.frames_per_second >= 0.001 && options.frames_per_second <= 10'000;
   if (!sensible) throw UsageError("the frames a second must be from 0.001 to 10000");
   if (observer.warn) warn_of_mask(options.mask, observer.warn);

@@ -6,6 +6,7 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/packet.hpp"
+#include "pipeline/io/track.hpp"
 
 namespace faceveil::av {
 namespace {
@@ -17,11 +18,24 @@ std::string decoding_failure(const AVCodecParameters& parameters, const std::str
                      avcodec_get_name(parameters.codec_id));
 }
 
+// FFmpeg's own decoders of VP8 and VP9 ignore WebM's alpha. Null if the stream has none.
+const AVCodec* decoder_with_alpha(const AVStream& stream, const std::string& file) {
+  const AVCodecID id = stream.codecpar->codec_id;
+  if (tag(stream.metadata, "alpha_mode") != "1" ||
+      (id != AV_CODEC_ID_VP8 && id != AV_CODEC_ID_VP9)) {
+    return nullptr;
+  }
+  const AVCodec* decoder =
+      avcodec_find_decoder_by_name(id == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
+  if (decoder != nullptr) return decoder;
+  throw Error(file + " has transparent parts, which this FFmpeg would show, since it lacks libvpx");
+}
+
 }  // namespace
 
 Codec decoding_context(const AVCodecParameters& parameters, AVRational time_base,
-                       const std::string& file) {
-  const AVCodec* decoder = avcodec_find_decoder(parameters.codec_id);
+                       const std::string& file, const AVCodec* decoder) {
+  if (decoder == nullptr) decoder = avcodec_find_decoder(parameters.codec_id);
   if (decoder == nullptr) {
     throw Error(fmt::format("{}: this FFmpeg has no decoder for its codec ({})", file,
                             avcodec_get_name(parameters.codec_id)));
@@ -51,12 +65,13 @@ std::int64_t label_of(const AVFrame& picture) { return picture.pkt_pos; }
 #endif
 
 Decoder::Decoder(const AVStream& stream, int threads, const std::string& file, Damage damage)
-    : Decoder(*stream.codecpar, stream.time_base, threads, file, damage) {}
+    : Decoder(*stream.codecpar, stream.time_base, threads, file, damage,
+              decoder_with_alpha(stream, file)) {}
 
 Decoder::Decoder(const AVCodecParameters& parameters, AVRational time_base, int threads,
-                 const std::string& file, Damage damage)
+                 const std::string& file, Damage damage, const AVCodec* decoder)
     : parameters_(allocated(avcodec_parameters_alloc())),
-      codec_(decoding_context(parameters, time_base, file)) {
+      codec_(decoding_context(parameters, time_base, file, decoder)) {
   const std::string failure = decoding_failure(parameters, file);
   check(avcodec_parameters_copy(parameters_.get(), &parameters), failure);
   codec_->thread_count = std::min(threads, kMaxThreads);

@@ -16,8 +16,9 @@ class Decoder {
   Decoder(const AVStream& stream, int threads, const std::string& file,
           Damage damage = Damage::Patch);
 
+  // `decoder` is null for FFmpeg's choice.
   Decoder(const AVCodecParameters& parameters, AVRational time_base, int threads,
-          const std::string& file, Damage damage = Damage::Patch);
+          const std::string& file, Damage damage = Damage::Patch, const AVCodec* decoder = nullptr);
 
   const AVCodecParameters& parameters() const { return *parameters_; }
   AVRational time_base() const { return codec_->pkt_timebase; }
@@ -50,7 +51,7 @@ class Decoder {
 
 // A context as a Decoder sets it up, not yet open.
 Codec decoding_context(const AVCodecParameters& parameters, AVRational time_base,
-                       const std::string& file);
+                       const std::string& file, const AVCodec* decoder = nullptr);
 
 // A number that a decoder hands on from a packet to its picture.
 void set_label(AVPacket& packet, std::int64_t label);

@@ -59,6 +59,10 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
     if (kind() != InputKind::File || open(false) < 0) fail_to_open(code, cause);
     damage_ = kCutShort;
   }
+  if (picture_) {
+    choose_video();
+    return;
+  }
   // FFmpeg would render a text file as a video of a terminal.
   if (std::string_view(context_->iformat->name) == "tty")
     throw Error(name_ + " is text, not video");
@@ -76,6 +80,7 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
     forget_complaint();
   }
   if (heard_of_early_end()) damage_ = kCutShort;
+  if (header_.has_unknown_duration) context_->duration = AV_NOPTS_VALUE;
   stated_durations_.resize(streams().size());
   live_ = options_.live || (is_endless() && !(is_unsized_file() && outruns_the_clock()));
   choose_video();
@@ -86,6 +91,9 @@ int Demuxer::open(bool seekable) {
   if (input_.address.starts_with("rtsp")) options.set("rtsp_flags", "prefer_tcp");
   for (const auto& [key, value] : options_.settings) options.set(key.c_str(), value);
   if (edits_ == Edits::Shift) options.set("advanced_editlist", "0");
+  // Or an MP4 file's unusual tags could not be named as lost.
+  options.set("export_all", "1");
+  options.set("export_xmp", "1");
 
   Owner<AVFormatContext, avformat_free_context> fresh(allocated(avformat_alloc_context()));
   if (url_ || kind() == InputKind::Device) {
@@ -95,6 +103,12 @@ int Demuxer::open(bool seekable) {
   if (kind() == InputKind::Device) fresh->flags |= AVFMT_FLAG_NONBLOCK;
   restart_timeout();
   if (const int code = open_bytes(*fresh, options, seekable); code < 0) return code;
+  if (picture_) {
+    fresh->pb = nullptr;
+    picture_->describe(*fresh);
+    context_.reset(fresh.release());
+    return 0;
+  }
   opened_at_ = Clock::now();
   if (url_) url_->guard(*fresh, options);
   // These are open already. Allowing no protocol keeps a playlist from opening what it lists.
@@ -116,25 +130,58 @@ int Demuxer::open_bytes(AVFormatContext& context, Options& options, bool seekabl
   if (kind() == InputKind::File) {
     check(avio_open(&context.pb, input_.address.c_str(), AVIO_FLAG_READ), "cannot read " + name_);
     file_.reset(context.pb);
-    if (!seekable) file_->seekable = 0;
+    look_ahead(context);
+    if (!seekable) context.pb->seekable = 0;
   } else if (kind() == InputKind::Pipe) {
     AVIOContext& bytes = *pipe_.emplace(input_, name_, stop_).context();
-    context.pb = Mp4Stream::starts(bytes) ? mp4_.emplace(bytes).context() : &bytes;
+    context.pb = &bytes;
+    look_ahead(context);
+    if (picture_ || !Mp4Stream::starts(bytes)) return 0;
+    context.pb = mp4_.emplace(bytes).context();
+    header_ = mp4_->movie();
   } else if (url_ && url_->is_byte_stream()) {
     if (const int code = url_->open(context, options, connection_); code < 0) return code;
+    context.pb = connection_.get();
+    look_ahead(context);
+    if (picture_ || corrected_) return 0;
     if (connection_->seekable != 0 || !Mp4Stream::starts(*connection_)) {
+      context.pb = nullptr;
       url_->hand_over(std::move(connection_));
       return 0;
     }
     context.pb = mp4_.emplace(*connection_).context();
+    header_ = mp4_->movie();
     if (mp4_->layout() != Mp4Stream::Layout::IndexLast) return 0;
     file_ = spool(*mp4_->context(), name_, [&] { restart_timeout(); });
     context.pb = file_.get();
     url_->note_chunks();
     const int end = url_->judge_end(connection_->error < 0 ? connection_->error : AVERROR_EOF);
     if (end != AVERROR_EOF) return end;
+    look_ahead(context);
   }
   return 0;
+}
+
+// Takes from the context's bytes what FFmpeg would not, and may put others in their place.
+void Demuxer::look_ahead(AVFormatContext& context) {
+  if (edits_ == Edits::Shift) {
+    if (!image::kind_of(image::as_bytes(peek(*context.pb, image::kSignatureBytes)))) return;
+    throw Error(name_ + " is a picture and no recording; name a concealed photo as a file");
+  }
+  if (input_.format == nullptr) {
+    picture_ = image::AsVideo::open(*context.pb, name_, kind() == InputKind::File);
+  }
+  if (picture_) return;
+  header_ = ContainerHeader::read(*context.pb);
+  if (header_.corrections.empty()) return;
+  context.pb = corrected_.emplace(*context.pb, header_.corrections).context();
+}
+
+std::optional<Crop> Demuxer::crop() const {
+  const auto place = std::ranges::count_if(
+      streams().first(video_->index), [](AVStream* stream) { return is_moving_picture(*stream); });
+  const auto found = header_.crops.find(static_cast<int>(place));
+  return found == header_.crops.end() ? std::nullopt : std::optional(found->second);
 }
 
 // The new demuxer has not studied the streams as the first did, so it is to change no packet.
@@ -290,6 +337,7 @@ Packet Demuxer::read() {
 }
 
 Packet Demuxer::fetch() {
+  if (picture_) return picture_->read();
   if (ended_) return nullptr;
   Packet packet = make_packet();
   int code = read_patiently(*packet);

@@ -12,7 +12,8 @@
 #include <vector>
 
 #include "faceveil/video.hpp"
-#include "pipeline/io/ffmpeg.hpp"
+#include "pipeline/image/as_video.hpp"
+#include "pipeline/io/container_header.hpp"
 #include "pipeline/io/input.hpp"
 #include "pipeline/io/mp4_index.hpp"
 #include "pipeline/io/mp4_stream.hpp"
@@ -51,6 +52,10 @@ class Demuxer {
   std::span<AVStream* const> streams() const { return {context_->streams, context_->nb_streams}; }
   // The main video stream: never a cover picture.
   AVStream& video() const { return *video_; }
+  // Of that stream, if the container states one.
+  std::optional<Crop> crop() const;
+  // Null unless the input is a picture file, which is then delivered as raw video.
+  const image::Image* image() const { return picture_ ? &picture_->image() : nullptr; }
   AVRational frame_rate() const { return frame_rate_; }
   // An estimate; 0 if the input does not tell.
   std::uint64_t expected_frames() const { return expected_frames_; }
@@ -74,6 +79,7 @@ class Demuxer {
 
   int open(bool seekable);
   int open_bytes(AVFormatContext& context, Options& options, bool seekable);
+  void look_ahead(AVFormatContext& context);
   int resume_fragments();
   AVFormatContext& reader() const { return resumed_ ? *resumed_ : *context_; }
   [[noreturn]] void fail_to_open(int code, const std::string& cause) const;
@@ -102,6 +108,9 @@ class Demuxer {
   std::optional<Pipe> pipe_;
   std::optional<Url> url_;
   std::optional<Mp4Stream> mp4_;
+  ContainerHeader header_;
+  std::optional<CorrectedBytes> corrected_;
+  std::unique_ptr<image::AsVideo> picture_;
   Context context_;  // describes the streams
   Context resumed_;  // reads them, once mp4_ has paused
   LargeSamples large_samples_;

@@ -100,6 +100,7 @@ Encoder::Encoder(const EncoderSetup& setup, const Frame& first, const Observer& 
   model_->width = fitted->width;
   model_->height = fitted->height;
 
+  holds_captions_ = holds_captions(encoder);
   const AVCodec* on_card = card_encoder(setup, encoder, *model_);
   if (on_card == nullptr || !open_on_card(*on_card)) {
     Options settings;
@@ -198,9 +199,9 @@ void Encoder::describe(AVStream& stream) const {
     add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX,
                   {reinterpret_cast<const std::uint8_t*>(matrix.data()), sizeof matrix});
   }
-  for (const SideDataType& type : kLightLevels) {
-    const AVFrameSideData* levels = av_frame_get_side_data(first_properties_.get(), type.of_frame);
-    if (levels != nullptr) add_side_data(stream, type.of_stream, {levels->data, levels->size});
+  for (const SideDataType& type : kDescriptions) {
+    const AVFrameSideData* found = av_frame_get_side_data(first_properties_.get(), type.of_frame);
+    if (found != nullptr) add_side_data(stream, type.of_stream, {found->data, found->size});
   }
 }
 
@@ -214,8 +215,11 @@ Picture Encoder::fit(const AVFrame& picture) {
   if (size_of(*fitted) != size_) fitted = pad(*fitted, size_);
   if (turned_ != Orientation()) fitted = turn_upright(*fitted, turned_);
   // Side data can hold anything, a thumbnail included, and some encoders pass it on.
-  while (fitted->nb_side_data > 0)
-    av_frame_remove_side_data(fitted.get(), fitted->side_data[0]->type);
+  for (int index = fitted->nb_side_data; index-- > 0;) {
+    if (index >= fitted->nb_side_data) continue;
+    const AVFrameSideDataType type = fitted->side_data[index]->type;
+    if (type != AV_FRAME_DATA_A53_CC) av_frame_remove_side_data(fitted.get(), type);
+  }
   av_dict_free(&fitted->metadata);
   fitted->pict_type = AV_PICTURE_TYPE_NONE;
   return fitted;
@@ -223,6 +227,12 @@ Picture Encoder::fit(const AVFrame& picture) {
 
 std::vector<Packet> Encoder::encode(const Frame& frame) {
   const Size size = size_of(*frame.picture);
+  if (!holds_captions_ &&
+      av_frame_get_side_data(frame.picture.get(), AV_FRAME_DATA_A53_CC) != nullptr &&
+      !std::exchange(warned_of_captions_, true)) {
+    warn(observer_,
+         "the closed captions are dropped: this encoder cannot hold them, and libx264 can");
+  }
   if (size != size_ && even(size) != size_ && !warned_of_scaling_) {
     warned_of_scaling_ = true;
     warn(observer_, fmt::format("the picture becomes {}x{} at frame {}, and is scaled to {}x{}",

@@ -31,7 +31,7 @@ class Encoder {
  public:
   Encoder(const EncoderSetup& setup, const Frame& first, const Observer& observer);
 
-  // Gives a new stream its codec, colours, orientation and light levels.
+  // Gives a new stream its codec, colours, orientation and other descriptions.
   void describe(AVStream& stream) const;
   AVRational time_base() const { return setup_.time_base; }
 
@@ -66,6 +66,7 @@ class Encoder {
   Size size_;                               // before turning
   Picture first_properties_;
   bool warned_of_scaling_ = false, warned_of_turning_ = false;
+  bool holds_captions_ = false, warned_of_captions_ = false;
   std::map<std::int64_t, std::int64_t> durations_;  // of the frames inside the codec, by time
   bool reorders_ = true;                            // or else a packet is decoded when it is shown
   Packet latest_;                 // waits for the next, which may settle its duration

@@ -77,6 +77,8 @@ bool is_x264(const AVCodec& encoder) {
 
 bool is_nvenc(const AVCodec& encoder) { return std::string_view(encoder.name).ends_with("_nvenc"); }
 
+bool holds_captions(const AVCodec& encoder) { return has_option(encoder, "a53cc"); }
+
 const AVCodec& find_encoder(const EncoderOptions& options, const AVOutputFormat& container,
                             bool rgb) {
   std::string name = options.encoder;
@@ -110,6 +112,7 @@ void configure(AVCodecContext& codec, Options& settings, const EncoderOptions& o
   const bool by_rate = !options.lossless && quality_option(encoder) == nullptr;
   const double rate = std::min(av_q2d(codec.framerate), 240.0);
   codec.bit_rate = by_rate ? std::llround(kBitsPerPixel * codec.width * codec.height * rate) : 0;
+  if (holds_captions(encoder)) settings.set("a53cc", "1");
   if (low_delay) set_low_delay(codec, settings);
   if (is_nvenc(encoder) && encoder.id == AV_CODEC_ID_H264) settings.set("profile", "high");
   if (is_x265(encoder)) {

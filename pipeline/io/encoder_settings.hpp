@@ -8,6 +8,7 @@ namespace faceveil::av {
 
 bool is_x264(const AVCodec& encoder);
 bool is_nvenc(const AVCodec& encoder);
+bool holds_captions(const AVCodec& encoder);
 
 // These throw UsageError for options that no input could satisfy.
 void check_encoding(const EncoderOptions& options, const AVOutputFormat& container);

@@ -14,20 +14,21 @@ bool is_chapter_track(const AVStream& stream) {
   return stream.discard == AVDISCARD_ALL && stream.codecpar->codec_type == AVMEDIA_TYPE_DATA;
 }
 
-void warn_of_dropped_streams(const Demuxer& input, int used, const Observer& observer) {
+std::string stream_in_words(const AVStream& stream) {
+  const AVMediaType type = stream.codecpar->codec_type;
+  const char* kind = av_get_media_type_string(type);
+  if (type == AVMEDIA_TYPE_SUBTITLE) kind = "subtitles that are not text";
+  if ((stream.disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) kind = "cover picture";
+  return fmt::format("stream {} ({})", stream.index, kind != nullptr ? kind : "unknown");
+}
+
+// The time of the first frame. Empty if it has none that a muxer would take.
+std::string read_timecode(const Demuxer& input) {
+  std::string found = tag(input.context().metadata, "timecode");
   for (const AVStream* stream : input.streams()) {
-    const AVMediaType type = stream->codecpar->codec_type;
-    if (stream == &input.video() || stream->index == used || type == AVMEDIA_TYPE_AUDIO ||
-        Subtitles::can_carry(*stream) || is_chapter_track(*stream)) {
-      continue;
-    }
-    const char* kind = av_get_media_type_string(type);
-    if (type == AVMEDIA_TYPE_SUBTITLE) kind = "subtitles that are not text";
-    if ((stream->disposition & AV_DISPOSITION_ATTACHED_PIC) != 0) kind = "cover picture";
-    warn(observer, fmt::format("{}: stream {} ({}) is dropped{}", input.name(), stream->index,
-                               kind != nullptr ? kind : "unknown",
-                               type == AVMEDIA_TYPE_VIDEO ? ", since it could show a face" : ""));
+    if (found.empty()) found = tag(stream->metadata, "timecode");
   }
+  return found.find_first_not_of("0123456789:;.") == std::string::npos ? found : "";
 }
 
 std::vector<Chapter> read_chapters(const AVFormatContext& input, std::int64_t origin) {
@@ -57,14 +58,36 @@ Extras::Extras(const Demuxer& input, const AVOutputFormat& container, Setup setu
     : sound(input, setup.origin, container, observer),
       subtitles(input, setup.origin, container, observer),
       chapters(read_chapters(input.context(), setup.origin)),
-      tags{{"creation_time", tag(input.context().metadata, "creation_time")}} {
-  warn_of_dropped_streams(input, setup.used_stream, observer);
+      tags{{"creation_time", tag(input.context().metadata, "creation_time")},
+           {"timecode", read_timecode(input)}} {
+  for (const AVStream* stream : input.streams()) {
+    const bool is_timecode = !tags["timecode"].empty() &&
+                             stream->codecpar->codec_type == AVMEDIA_TYPE_DATA &&
+                             stream->codecpar->codec_tag == MKTAG('t', 'm', 'c', 'd');
+    if (stream == &input.video() || stream->index == setup.used_stream || is_timecode ||
+        is_chapter_track(*stream) || track_of(*stream) != nullptr) {
+      continue;
+    }
+    dropped_streams.push_back(stream_in_words(*stream));
+    const AVMediaType type = stream->codecpar->codec_type;
+    if (type == AVMEDIA_TYPE_AUDIO) continue;  // the soundtrack has said why
+    warn(observer, fmt::format("{}: {} is dropped{}", input.name(), dropped_streams.back(),
+                               type == AVMEDIA_TYPE_VIDEO ? ", since it could show a face" : ""));
+  }
   const std::string location = read_location(input.context());
   if (setup.keep_location) {
     tags["location"] = location;
   } else if (!location.empty()) {
     warn(observer, input.name() + ": its location is dropped; `keep_location` keeps it");
   }
+}
+
+const Track* Extras::track_of(const AVStream& stream) const {
+  for (const std::vector<Track>* tracks : {&sound.tracks(), &subtitles.tracks()}) {
+    const auto found = std::ranges::find(*tracks, stream.index, &Track::source_index);
+    if (found != tracks->end()) return &*found;
+  }
+  return nullptr;
 }
 
 }  // namespace faceveil::av

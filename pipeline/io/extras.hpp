@@ -33,10 +33,14 @@ struct Extras {
     sound.add(std::move(packet));
   }
 
+  // Null unless that stream is kept as sound or subtitles.
+  const Track* track_of(const AVStream& stream) const;
+
   Soundtrack sound;
   Subtitles subtitles;
   std::vector<Chapter> chapters;
   Tags tags;
+  std::vector<std::string> dropped_streams;  // in words
 };
 
 }  // namespace faceveil::av

@@ -7,17 +7,7 @@
 
 #include "faceveil/error.hpp"
 
-namespace faceveil {
-namespace {
-
-void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const std::uint8_t> data) {
-  if (data.empty() || av_frame_get_side_data(&picture, type) != nullptr) return;
-  std::ranges::copy(data, av::allocated(av_frame_new_side_data(&picture, type, data.size()))->data);
-}
-
-}  // namespace
-
-namespace av {
+namespace faceveil::av {
 
 Picture make_picture(AVPixelFormat format, int width, int height) {
   Picture picture = make_frame();
@@ -37,6 +27,19 @@ AVIOContext* reading_context(void* self, int (*read)(void*, std::uint8_t*, int))
 void free_reading_context(AVIOContext* context) {
   av_free(context->buffer);
   avio_context_free(&context);
+}
+
+std::string take(AVIOContext& source, int count) {
+  std::string bytes(count, '\0');
+  bytes.resize(
+      std::max(avio_read(&source, reinterpret_cast<std::uint8_t*>(bytes.data()), count), 0));
+  return bytes;
+}
+
+std::string peek(AVIOContext& source, int count) {
+  std::string first = take(source, count);
+  if (!first.empty()) check(static_cast<int>(avio_seek(&source, 0, SEEK_SET)), "cannot read ahead");
+  return first;
 }
 
 void Options::set(const char* key, const std::string& value) {
@@ -93,11 +96,8 @@ const AVPixelFormat* pixel_formats(const AVCodec& encoder) {
 
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100)
 
-std::span<const std::uint8_t> side_data(const AVStream& stream, AVPacketSideDataType type) {
-  const AVPacketSideData* found = av_packet_side_data_get(
-      stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data, type);
-  if (found == nullptr) return {};
-  return {found->data, found->size};
+std::span<const AVPacketSideData> all_side_data(const AVStream& stream) {
+  return std::span(stream.codecpar->coded_side_data, stream.codecpar->nb_coded_side_data);
 }
 
 void add_side_data(AVStream& stream, AVPacketSideDataType type,
@@ -110,10 +110,8 @@ void add_side_data(AVStream& stream, AVPacketSideDataType type,
 
 #else
 
-std::span<const std::uint8_t> side_data(const AVStream& stream, AVPacketSideDataType type) {
-  std::size_t size = 0;
-  const std::uint8_t* data = av_stream_get_side_data(&stream, type, &size);
-  return {data, size};
+std::span<const AVPacketSideData> all_side_data(const AVStream& stream) {
+  return std::span(stream.side_data, stream.nb_side_data);
 }
 
 void add_side_data(AVStream& stream, AVPacketSideDataType type,
@@ -123,19 +121,30 @@ void add_side_data(AVStream& stream, AVPacketSideDataType type,
 
 #endif
 
-void inherit_light_levels(AVFrame& picture, const AVStream& stream) {
-  for (const SideDataType& type : kLightLevels) {
+std::span<const std::uint8_t> side_data(const AVStream& stream, AVPacketSideDataType type) {
+  const auto all = all_side_data(stream);
+  const auto found = std::ranges::find(all, type, &AVPacketSideData::type);
+  if (found == all.end()) return {};
+  return {found->data, found->size};
+}
+
+void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const std::uint8_t> data) {
+  if (data.empty() || av_frame_get_side_data(&picture, type) != nullptr) return;
+  std::ranges::copy(data, allocated(av_frame_new_side_data(&picture, type, data.size()))->data);
+}
+
+void inherit_descriptions(AVFrame& picture, const AVStream& stream) {
+  for (const SideDataType& type : kDescriptions) {
     add_if_absent(picture, type.of_frame, side_data(stream, type.of_stream));
   }
 }
 
-void inherit_light_levels(AVFrame& picture, const AVFrame& other) {
-  for (const SideDataType& type : kLightLevels) {
-    if (const AVFrameSideData* levels = av_frame_get_side_data(&other, type.of_frame)) {
-      add_if_absent(picture, type.of_frame, {levels->data, levels->size});
+void inherit_descriptions(AVFrame& picture, const AVFrame& other) {
+  for (const SideDataType& type : kDescriptions) {
+    if (const AVFrameSideData* found = av_frame_get_side_data(&other, type.of_frame)) {
+      add_if_absent(picture, type.of_frame, {found->data, found->size});
     }
   }
 }
 
-}  // namespace av
-}  // namespace faceveil
+}  // namespace faceveil::av

@@ -77,6 +77,10 @@ Picture make_picture(AVPixelFormat format, int width, int height);
 AVIOContext* reading_context(void* self, int (*read)(void* self, std::uint8_t* buffer, int size));
 void free_reading_context(AVIOContext* context);
 
+// Both return fewer only at the end. The second is for a few first bytes, which stay to be read.
+std::string take(AVIOContext& source, int count);
+std::string peek(AVIOContext& source, int count);
+
 // Options for a call that takes a dictionary.
 class Options {
  public:
@@ -118,17 +122,23 @@ const AVPixelFormat* pixel_formats(const AVCodec& encoder);
 std::span<const std::uint8_t> side_data(const AVStream& stream, AVPacketSideDataType type);
 void add_side_data(AVStream& stream, AVPacketSideDataType type, std::span<const std::uint8_t> data);
 
-// The side data that describes HDR light levels, by its names on a frame and on a stream.
+std::span<const AVPacketSideData> all_side_data(const AVStream& stream);
+
+// The side data that says how a picture is shown, by its names on a frame and on a stream.
 struct SideDataType {
   AVFrameSideDataType of_frame;
   AVPacketSideDataType of_stream;
 };
-inline constexpr SideDataType kLightLevels[] = {
+inline constexpr SideDataType kDescriptions[] = {
     {AV_FRAME_DATA_MASTERING_DISPLAY_METADATA, AV_PKT_DATA_MASTERING_DISPLAY_METADATA},
-    {AV_FRAME_DATA_CONTENT_LIGHT_LEVEL, AV_PKT_DATA_CONTENT_LIGHT_LEVEL}};
+    {AV_FRAME_DATA_CONTENT_LIGHT_LEVEL, AV_PKT_DATA_CONTENT_LIGHT_LEVEL},
+    {AV_FRAME_DATA_ICC_PROFILE, AV_PKT_DATA_ICC_PROFILE},
+    {AV_FRAME_DATA_SPHERICAL, AV_PKT_DATA_SPHERICAL},
+    {AV_FRAME_DATA_STEREO3D, AV_PKT_DATA_STEREO3D}};
 
-// Give a picture those light levels that it lacks.
-void inherit_light_levels(AVFrame& picture, const AVStream& stream);
-void inherit_light_levels(AVFrame& picture, const AVFrame& other);
+// Give a picture those descriptions that it lacks.
+void inherit_descriptions(AVFrame& picture, const AVStream& stream);
+void inherit_descriptions(AVFrame& picture, const AVFrame& other);
+void add_if_absent(AVFrame& picture, AVFrameSideDataType type, std::span<const std::uint8_t> data);
 
 }  // namespace faceveil::av

@@ -15,25 +15,13 @@ constexpr int kFragmentsBetweenPauses = 256;
 constexpr std::uint64_t kMaxHeaderBytes = 64 << 20;
 constexpr std::uint64_t kEndless = std::numeric_limits<std::uint64_t>::max();
 
-// Returns fewer only at the end.
-std::string take(AVIOContext& source, int count) {
-  std::string bytes(count, '\0');
-  bytes.resize(
-      std::max(avio_read(&source, reinterpret_cast<std::uint8_t*>(bytes.data()), count), 0));
-  return bytes;
-}
-
 bool is_box(std::string_view header, std::string_view type) {
   return header.size() >= 8 && header.substr(4, 4) == type;
 }
 
 }  // namespace
 
-bool Mp4Stream::starts(AVIOContext& source) {
-  const std::string first = take(source, 8);
-  if (!first.empty()) check(static_cast<int>(avio_seek(&source, 0, SEEK_SET)), "cannot read ahead");
-  return is_box(first, "ftyp");
-}
+bool Mp4Stream::starts(AVIOContext& source) { return is_box(peek(source, 8), "ftyp"); }
 
 Mp4Stream::Mp4Stream(AVIOContext& source) : source_(source) {
   for (;;) {
@@ -50,6 +38,10 @@ Mp4Stream::Mp4Stream(AVIOContext& source) : source_(source) {
       break;
     }
     if (!is_box(box, "moov")) continue;
+    movie_ = ContainerHeader::of_movie(body, std::ssize(pending_) - std::ssize(body));
+    for (const auto& [position, byte] : std::exchange(movie_.corrections, {})) {
+      pending_[position] = static_cast<char>(byte);
+    }
     layout_ = body.find("mvex") != std::string::npos ? Layout::Fragments : Layout::IndexFirst;
   }
   context_ = reading_context(this, [](void* self, std::uint8_t* buffer, int size) {

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "pipeline/io/ffmpeg.hpp"
+#include "pipeline/io/container_header.hpp"
 
 namespace faceveil::av {
 
@@ -26,6 +26,8 @@ class Mp4Stream {
 
   AVIOContext* context() const { return context_; }
   Layout layout() const { return layout_; }
+  // Its corrections have been made.
+  const ContainerHeader& movie() const { return movie_; }
 
   // Whether the end that its reader has met is only a pause.
   bool is_paused() const { return paused_; }
@@ -39,6 +41,7 @@ class Mp4Stream {
   AVIOContext& source_;
   AVIOContext* context_ = nullptr;
   Layout layout_ = Layout::IndexLast;
+  ContainerHeader movie_;
   std::string header_;   // all before the first fragment; empty if it cannot pause
   std::string pending_;  // has been read, and is yet to be delivered
   std::size_t delivered_ = 0;

@@ -1,5 +1,9 @@
 #include "pipeline/io/muxer.hpp"
 
+extern "C" {
+#include <libavutil/timecode.h>
+}
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,6 +34,21 @@ void set_fragments(Options& options, const MuxerSetup& setup) {
                                       setup.low_delay ? "+skip_trailer" : ""));
   options.set("frag_duration", std::to_string(1000 * milliseconds));
   options.set("frag_size", std::to_string(kFragmentBytes));
+}
+
+// Empty if the timecode does not suit that rate.
+std::string later_timecode(const std::string& start, AVRational rate, std::int64_t microseconds) {
+  AVTimecode timecode;
+  char text[AV_TIMECODE_STR_SIZE] = "";
+  if (!start.empty() &&
+      av_timecode_init_from_string(&timecode, rate, start.c_str(), nullptr) >= 0) {
+    timecode.flags |= AV_TIMECODE_FLAG_24HOURSMAX;
+    av_timecode_make_string(
+        &timecode, text,
+        static_cast<int>(av_rescale_q(microseconds, kMicroseconds, av_inv_q(rate))));
+  }
+  forget_complaint();
+  return text;
 }
 
 }  // namespace
@@ -71,11 +90,21 @@ Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, 
   }
   add_chapters();
   Tags tags = extras.tags;
-  if (setup.start > 0) tags.erase("creation_time");
+  if (setup.start > 0) {
+    tags.erase("creation_time");
+    tags["timecode"] =
+        later_timecode(tags["timecode"], pictures.avg_frame_rate, microseconds(setup.start));
+  }
   set_tags(context->metadata, tags);
 
   Options options;
   if (setup.grows_in_view()) set_fragments(options, setup);
+  // As a tag, since ffmpeg cannot copy an MP4 file with a track of timecode.
+  if (setup.with_faces && !tags["timecode"].empty()) {
+    options.set("write_tmcd", "0");
+    check(av_dict_set(options.address(), "movflags", "+use_metadata_tags", AV_DICT_APPEND),
+          failure_);
+  }
   check(avformat_write_header(context, options.address()), failure_);
   // Fragments switch this off, though a delayed moov allows it. AAC from MPEG-TS needs it.
   context->flags |= AVFMT_FLAG_AUTO_BSF;

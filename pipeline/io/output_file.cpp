@@ -54,6 +54,16 @@ void OutputFile::fill(const std::function<void(std::ostream&)>& write) {
   if (!file) throw Error("cannot write " + name() + "; is the disk full?");
 }
 
+void OutputFile::write(std::span<const std::uint8_t> bytes) const {
+  const std::string failure = "cannot write " + name();
+  AVIOContext* output = nullptr;
+  av::check(avio_open(&output, url().c_str(), AVIO_FLAG_WRITE), failure);
+  avio_write(output, bytes.data(), static_cast<int>(bytes.size()));
+  avio_flush(output);
+  const int written = output->error;
+  av::check(std::min(written, avio_close(output)), failure);
+}
+
 void OutputFile::place(bool keep_older) {
   if (published_) return;
   check_replaceable(path(), output_.overwrite, inputs_);  // again: a run may take hours

@@ -57,6 +57,8 @@ class OutputFile {
   std::string url() const;
   // Or it is written whole, by `write`. Throws Error if that fails.
   void fill(const std::function<void(std::ostream&)>& write);
+  // Likewise, and to the standard output too.
+  void write(std::span<const std::uint8_t> bytes) const;
 
   // Gives the file its name while it is still being written, if its Naming allows.
   void publish();

@@ -7,11 +7,28 @@
 #include "faceveil/error.hpp"
 
 namespace faceveil::av {
+namespace {
+
+Codec still_decoder(AVCodecID id) {
+  const AVCodec* decoder = avcodec_find_decoder(id);
+  if (decoder != nullptr) return Codec(allocated(avcodec_alloc_context3(decoder)));
+  throw Error(fmt::format("this FFmpeg has no {} decoder", avcodec_get_name(id)));
+}
+
+// Returns FFmpeg's code.
+int decode_into(AVFrame& picture, AVCodecContext& codec, std::span<const std::uint8_t> bytes) {
+  const Packet packet = make_packet();
+  check(av_new_packet(packet.get(), static_cast<int>(bytes.size())), "cannot decode a picture");
+  std::ranges::copy(bytes, packet->data);
+  int code = avcodec_open2(&codec, nullptr, nullptr);
+  if (code >= 0) code = avcodec_send_packet(&codec, packet.get());
+  return code < 0 ? code : avcodec_receive_frame(&codec, &picture);
+}
+
+}  // namespace
 
 const AVCodec& still_encoder(AVCodecID codec) {
-  // The first WebP encoder writes animations.
-  const AVCodec* encoder = codec == AV_CODEC_ID_WEBP ? avcodec_find_encoder_by_name("libwebp")
-                                                     : avcodec_find_encoder(codec);
+  const AVCodec* encoder = avcodec_find_encoder(codec);
   if (encoder != nullptr) return *encoder;
   throw Error(fmt::format("this FFmpeg has no {} encoder", avcodec_get_name(codec)));
 }
@@ -38,25 +55,24 @@ Packet encode_still(AVCodecContext& codec, const AVFrame& picture, std::string_v
 }
 
 Picture decode_still(AVCodecID id, std::span<const std::uint8_t> bytes, int width, int height) {
-  const AVCodec* decoder = avcodec_find_decoder(id);
-  if (decoder == nullptr) {
-    throw Error(fmt::format("this FFmpeg has no {} decoder", avcodec_get_name(id)));
-  }
-  const Codec codec(allocated(avcodec_alloc_context3(decoder)));
+  const Codec codec = still_decoder(id);
   codec->width = width;
   codec->height = height;
   codec->max_pixels = std::int64_t{width + 128} * (height + 128);  // FFmpeg counts its padding
   codec->err_recognition |= AV_EF_EXPLODE;
-  const Packet packet = make_packet();
-  check(av_new_packet(packet.get(), static_cast<int>(bytes.size())), "cannot decode a picture");
-  std::ranges::copy(bytes, packet->data);
-
   Picture picture = make_frame();
-  const bool decoded = avcodec_open2(codec.get(), nullptr, nullptr) >= 0 &&
-                       avcodec_send_packet(codec.get(), packet.get()) >= 0 &&
-                       avcodec_receive_frame(codec.get(), picture.get()) >= 0;
+  const bool decoded = decode_into(*picture, *codec, bytes) >= 0;
   forget_complaint();
   if (!decoded || picture->width != width || picture->height != height) return nullptr;
+  return picture;
+}
+
+Picture decode_picture_file(AVCodecID id, std::span<const std::uint8_t> bytes,
+                            std::int64_t max_pixels, std::string_view failure) {
+  const Codec codec = still_decoder(id);
+  codec->max_pixels = max_pixels;
+  Picture picture = make_frame();
+  check(decode_into(*picture, *codec, bytes), failure);
   return picture;
 }
 

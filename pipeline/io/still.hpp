@@ -18,5 +18,8 @@ Packet encode_still(AVCodecContext& codec, const AVFrame& picture, std::string_v
 
 // Null unless the bytes are an undamaged picture of that size.
 Picture decode_still(AVCodecID id, std::span<const std::uint8_t> bytes, int width, int height);
+// The picture of a whole file. Throws Error: "`failure`: the cause".
+Picture decode_picture_file(AVCodecID id, std::span<const std::uint8_t> bytes,
+                            std::int64_t max_pixels, std::string_view failure);
 
 }  // namespace faceveil::av

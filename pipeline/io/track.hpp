@@ -18,11 +18,13 @@ inline std::string tag(const AVDictionary* tags, const char* key) {
 
 struct Track {
   Track(const AVStream& source, Parameters coding, AVRational base)
-      : parameters(std::move(coding)),
+      : source_index(source.index),
+        parameters(std::move(coding)),
         time_base(base),
         tags{{"language", tag(source.metadata, "language")}},
         disposition(source.disposition) {}
 
+  int source_index;
   Parameters parameters;
   AVRational time_base;
   Tags tags;

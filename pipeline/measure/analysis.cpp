@@ -7,9 +7,9 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/recording.hpp"
+#include "pipeline/image/writer.hpp"
 #include "pipeline/measure/analysis_report.hpp"
 #include "pipeline/picture/face_pixels.hpp"
-#include "pipeline/picture/image_file.hpp"
 #include "pipeline/source/reader.hpp"
 
 namespace faceveil {
@@ -137,7 +137,7 @@ Analysis analyze_image(Engine& engine, const PublicKey& recipient,
                        const std::filesystem::path& input, const std::optional<Output>& report) {
   std::optional<OutputFile> file;
   if (report) {
-    require_png_name(report->path, "report");
+    image::require_png_name(report->path, "report");
     file.emplace(*report, std::vector{input}, OutputSetup{.is_private = true});
   }
   const Image original = load_image(input);

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/image/writer.hpp"
 #include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/picture/converter.hpp"
-#include "pipeline/picture/image_file.hpp"
 #include "pipeline/picture/lettering.hpp"
 
 namespace faceveil {
@@ -100,7 +100,7 @@ void write_report(const Image& original, const Image& cipher, const Analysis& an
           "NPCR {:.4f}%, UACI {:.4f}%. These figures are a sanity check, not a proof of security.",
           analysis.difference.npcr, analysis.difference.uaci),
       {kGap, 2 * kRow + kTitle}, 0.6);
-  write_image(*picture, {}, file);
+  image::write(*picture, {}, file);
 }
 
 }  // namespace faceveil

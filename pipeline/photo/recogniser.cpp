@@ -5,8 +5,10 @@
 #include <opencv2/imgproc.hpp>
 
 #include "pipeline/detect/models.hpp"
-#include "pipeline/io/input.hpp"
-#include "pipeline/source/reader.hpp"
+#include "pipeline/image/image.hpp"
+#include "pipeline/image/profile.hpp"
+#include "pipeline/picture/converter.hpp"
+#include "pipeline/picture/transparency.hpp"
 
 namespace faceveil {
 namespace {
@@ -21,29 +23,22 @@ fs::path choose_detector(const PhotoOptions& options) {
   return require_model(kYuNet, {options.warn}, "or name a YuNet with `detector_model`");
 }
 
-// Upright BGR with square pixels.
+// Upright BGR.
 cv::Mat load_photo(const fs::path& path) {
   if (path == "-" || av::is_url(path.native())) {
     throw UsageError(display_name(path) + " cannot be a photo; name a file");
   }
   try {
-    // FFmpeg would give one tile of such a photo, or its preview, if anything.
-    if (av_match_ext(path.filename().c_str(), "heic,heif,dng,cr2,nef,arw") != 0) {
-      throw Error(path.string() + " is a HEIF or raw photo; convert it to JPEG or PNG");
-    }
-    SourceReader reader(path, {});
-    const Frame frame = *reader.read();
-    // What follows a JPEG's picture is its preview or its gain map.
-    const std::string_view format = reader.file().context().iformat->name;
-    if (!frame.last && format != "image2" && format != "jpeg_pipe" && format != "mjpeg") {
+    const std::vector<std::uint8_t> file = image::read_picture_file(path);
+    const image::Image photo(file, path.string());
+    if (photo.is_animation()) {
       throw Error(path.string() + " is a video; save the frame that you mean as a photo");
     }
-    if (const std::string damage = reader.close().damage; !damage.empty()) {
-      throw Error(path.string() + ": " + damage);
-    }
+    const av::Picture shown = image::in_srgb(*photo.decode(image::Image::Depth::Eight));
+    show_over(Backdrop::White, *shown);
     Converter converter;
-    const av::Picture rgb = thumbnail(*frame.picture, frame.orientation,
-                                      {kMaxPictureSide, kMaxPictureSide}, false, converter);
+    const av::Picture rgb =
+        thumbnail(*shown, {}, {kMaxPictureSide, kMaxPictureSide}, false, converter);
     cv::Mat bgr;
     cv::cvtColor(plane_view(*rgb, 0), bgr, cv::COLOR_RGB2BGR);
     return bgr;

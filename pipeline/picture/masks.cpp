@@ -43,18 +43,19 @@ void paint_cells(AVFrame& picture, Rect rect, Mask mask) {
   write_components(picture, rect, components);
 }
 
-void paint_noise(AVFrame& picture, SealedFrame& sealed, std::size_t index) {
+void paint_noise(AVFrame& picture, const RecordInfo& record, SealedFrame* sealed,
+                 std::size_t index) {
   const AVPixelFormat format = av::pixel_format(picture);
   std::vector<std::uint8_t> noise;
-  const RecordInfo& record = sealed.info().records[index];
   const auto sizes = plane_bytes(record.rect, format);
-  // NOLINTNEXTLINE(bugprone-random-generator-seed): it is seeded before its first use
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): it hides nothing, since the face is gone
   std::independent_bits_engine<std::mt19937, 8, unsigned> more;
   for (std::size_t plane = 0; plane < kMaxPlanes && sizes[plane] > 0; ++plane) {
     noise.resize(sizes[plane]);
     // The ciphertext of a coded face is one plane, and too short, so it seeds the rest.
-    const auto known = std::span(noise).first(std::min(sizes[plane], record.plane_bytes[plane]));
-    if (!known.empty()) sealed.cipher_image(index, plane, known);
+    const auto known = std::span(noise).first(
+        sealed == nullptr ? 0 : std::min(sizes[plane], record.plane_bytes[plane]));
+    if (!known.empty()) sealed->cipher_image(index, plane, known);
     if (plane == 0 && record.codec != FaceCodec::Raw) {
       std::seed_seq seed(known.begin(), known.begin() + std::min<std::size_t>(known.size(), 16));
       more.seed(seed);
@@ -94,7 +95,7 @@ void apply_mask(AVFrame& whole, const FrameInfo& info, Mask mask, SealedFrame* s
     std::vector<cv::Mat> before =
         is_round ? read_components(picture, rect) : std::vector<cv::Mat>();
     if (mask == Mask::Noise) {
-      paint_noise(picture, *sealed, index);
+      paint_noise(picture, info.records[index], sealed, index);
     } else if (mask == Mask::Solid) {
       fill_black(picture, rect);
     } else {

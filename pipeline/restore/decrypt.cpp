@@ -11,10 +11,11 @@
 #include "faceveil/error.hpp"
 #include "faceveil/recording.hpp"
 #include "faceveil/video.hpp"
+#include "pipeline/image/writer.hpp"
 #include "pipeline/person/search.hpp"
-#include "pipeline/picture/image_file.hpp"
 #include "pipeline/picture/upright_region.hpp"
 #include "pipeline/restore/destination.hpp"
+#include "pipeline/restore/photo.hpp"
 #include "pipeline/restore/restorer.hpp"
 #include "pipeline/restore/sheet.hpp"
 #include "pipeline/run/progress_counter.hpp"
@@ -38,13 +39,6 @@ struct OpeningFaces {
   bool last = false;
 };
 
-std::vector<fs::path> inputs_of(const fs::path& input, const DecryptOptions& options) {
-  std::vector<fs::path> inputs;
-  if (options.person != nullptr) inputs = options.person->photos();
-  inputs.push_back(input);
-  return inputs;
-}
-
 class Decryption {
  public:
   Decryption(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
@@ -59,7 +53,8 @@ class Decryption {
         card_(engine, observer),
         pairing_(recording_.file(), engine.threads(), open_card(), refusals_,
                  [this](PairedFrame pair) { pairs_.push(std::move(pair)); }),
-        restorer_(options.tracks,
+        choice_(options.tracks),
+        restorer_(choice_,
                   Orientation::from_matrix(av::side_data(pictures_, AV_PKT_DATA_DISPLAYMATRIX)),
                   refusals_),
         progress_(observer, recording_.expected_frames()) {
@@ -70,7 +65,7 @@ class Decryption {
       sheet_.emplace(av_q2d(pictures_.time_base));
     }
     if (output.path.empty()) return;
-    const bool grows = !recording_.file().is_repeatable() && !is_image_name(output.path);
+    const bool grows = !recording_.file().is_repeatable() && !image::is_writable_name(output.path);
     if (grows) setup.naming = Naming::Early;
     file_.emplace(output, inputs, setup);
     file_->keep(grows);
@@ -80,7 +75,7 @@ class Decryption {
 
   // Before the run: shows `search` each restored frame, or restores only the faces that it found.
   void watch(PersonSearch& search) { search_ = &search; }
-  void restrict_to(std::set<FaceKey> faces) { restorer_.restrict_to(std::move(faces)); }
+  void restrict_to(std::set<FaceKey> faces) { choice_.restrict_to(std::move(faces)); }
 
   VideoSummary run() try {
     stages_.run({[&] { read(); }, [&] { pair_up(); }, [&] { write(); }});
@@ -97,7 +92,7 @@ class Decryption {
     summary.refusal = refusals_.first();
     summary.damaged_faces = restorer_.damaged_faces();
     summary.damaged_frames = restorer_.damaged_frames();
-    restorer_.warn_of_absent_tracks(recording_.file().name(), observer_);
+    choice_.warn_of_absent_tracks(recording_.file().name(), observer_);
 
     const bool stopped = !recording_.file().is_repeatable() && is_asked_to_stop();
     const bool whole = summary.shortfall.empty() && summary.refusal.empty() && !stopped;
@@ -239,6 +234,7 @@ class Decryption {
   Queue<Item> items_{stages_, kRestoreQueueLength};
   Queue<PairedFrame> pairs_{stages_, kRestoreQueueLength};
   Pairing pairing_;
+  FaceChoice choice_;
   Restorer restorer_;
   ProgressCounter progress_;
   std::optional<OutputFile> file_, sheet_file_;
@@ -264,7 +260,6 @@ Observer as_half(const Observer& observer, std::uint64_t frames_before) {
 VideoSummary decrypt_person(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
                             const Output& output, const DecryptOptions& options,
                             const Observer& observer) {
-  if (!options.tracks.empty()) throw UsageError("give `person` or `track`, but not both");
   if (av::locate(input, "").kind != av::InputKind::File) {
     throw UsageError(fmt::format("`person` reads a recording twice, so save {} as a file first",
                                  display_name(input)));
@@ -283,13 +278,7 @@ VideoSummary decrypt_person(Engine& engine, std::vector<SecretKey> keys, const f
     summary = reading.run();
   }
   PersonSearch::Result found = std::move(search).finish();
-  summary.person = found.report;
-  if (found.faces.empty()) {
-    summary.faces = summary.frames_with_faces = 0;
-    throw PersonAbsent(fmt::format("no face in {} is surely that of {}, so nothing was written",
-                                   display_name(input), options.person->photos().front().string()),
-                       std::move(summary));
-  }
+  require_person(found, *options.person, display_name(input), summary);
 
   const Observer second_half = as_half(observer, summary.extent.frames);
   Decryption writing(engine, std::move(keys), input, output, options, second_half);
@@ -305,18 +294,19 @@ VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys, const fs
                            const Output& output, const DecryptOptions& options,
                            const Observer& observer) {
   if (options.sheet) {
-    require_png_name(options.sheet->path, "sheet");
+    image::require_png_name(options.sheet->path, "sheet");
     if (fs::absolute(options.sheet->path).lexically_normal() ==
         fs::absolute("." / output.path).lexically_normal()) {
       throw UsageError("the sheet and the output need different names");
     }
   }
-  if (!output.path.empty()) {
-    check_destination(output.path, options.encoding);
-  } else if (!options.sheet) {
-    throw UsageError("give `output`, `sheet`, or both");
+  if (output.path.empty() && !options.sheet) throw UsageError("give `output`, `sheet`, or both");
+  if (options.person != nullptr && !options.tracks.empty()) {
+    throw UsageError("give `person` or `track`, but not both");
   }
   return naming_file(input, [&] {
+    if (image::kind_of_file(input)) return decrypt_photo(keys, input, output, options, observer);
+    if (!output.path.empty()) check_destination(output.path, options.encoding);
     if (options.person != nullptr) {
       return decrypt_person(engine, std::move(keys), input, output, options, observer);
     }
@@ -335,6 +325,7 @@ VideoSummary restore_frames(Engine& engine, std::vector<SecretKey> keys, const f
 VideoSummary verify_video(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
                           bool keep_going, const Observer& observer) {
   return naming_file(input, [&] {
+    if (image::kind_of_file(input)) return decrypt_photo(keys, input, {}, {}, observer);
     return Decryption(engine, std::move(keys), input, {}, {.keep_going = keep_going}, observer)
         .run();
   });

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
+#include "pipeline/image/writer.hpp"
 #include "pipeline/io/muxer.hpp"
 #include "pipeline/io/retimer.hpp"
-#include "pipeline/picture/image_file.hpp"
 
 namespace faceveil {
 namespace {
@@ -46,7 +46,7 @@ class RestoredVideo : public Destination {
         extras_(recording.file(), *muxing_.container, {.used_stream = recording.face_track().index},
                 observer),
         retimer_(encoding_.time_base) {
-    av::inherit_light_levels(*light_levels_, recording.file().video());
+    av::inherit_descriptions(*descriptions_, recording.file().video());
   }
 
   void add_other(av::Packet packet) override {
@@ -60,7 +60,7 @@ class RestoredVideo : public Destination {
   void add(Frame frame) override {
     frame.time = retimer_.next(frame.time, frame.duration);
     if (!encoder_) {
-      av::inherit_light_levels(*frame.picture, *light_levels_);
+      av::inherit_descriptions(*frame.picture, *descriptions_);
       encoder_.emplace(encoding_, frame, observer_);
       muxer_.emplace(file_, muxing_, *encoder_, extras_).take_over_sound();
     }
@@ -85,7 +85,7 @@ class RestoredVideo : public Destination {
   av::EncoderSetup encoding_;
   av::Extras extras_;
   av::Retimer retimer_;
-  av::Picture light_levels_ = av::make_frame();
+  av::Picture descriptions_ = av::make_frame();
   std::optional<av::Encoder> encoder_;
   std::optional<av::Muxer> muxer_;
 };
@@ -103,7 +103,7 @@ class RestoredImage : public Destination {
   }
 
   void finish() override {
-    write_image(*on_host(*frame_->picture), frame_->orientation, file_, lossless_);
+    image::write(*on_host(*frame_->picture), frame_->orientation, file_, lossless_);
     bytes_ = fs::file_size(file_.working_path());
   }
 
@@ -119,19 +119,20 @@ class RestoredImage : public Destination {
 }  // namespace
 
 void check_destination(const fs::path& path, const EncoderOptions& encoding) {
-  if (!is_image_name(path)) {
+  if (!image::is_writable_name(path)) {
     av::check_encoding(encoding, container_for(path));
   } else if (!encoding.encoder.empty() || encoding.crf || !encoding.preset.empty()) {
     throw UsageError(display_name(path) + ": a picture takes no `encoder`, `crf` or `preset`");
-  } else if (encoding.lossless && !is_lossless_image_name(path)) {
-    throw UsageError(display_name(path) + ": JPEG is never lossless; end the name in .png");
+  } else {
+    image::check_lossless(path, encoding.lossless);
   }
 }
 
 std::unique_ptr<Destination> make_destination(OutputFile& file, const RecordingFile& recording,
                                               const EncoderOptions& encoding, int threads,
                                               Card& card, const Observer& observer) {
-  if (is_image_name(file.path())) return std::make_unique<RestoredImage>(file, encoding.lossless);
+  if (image::is_writable_name(file.path()))
+    return std::make_unique<RestoredImage>(file, encoding.lossless);
   return std::make_unique<RestoredVideo>(file, recording, encoding, threads, card, observer);
 }
 

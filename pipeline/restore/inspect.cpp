@@ -2,6 +2,7 @@
 #include "host/recording/sequence.hpp"
 #include "pipeline/picture/upright_region.hpp"
 #include "pipeline/restore/pairing.hpp"
+#include "pipeline/restore/photo.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/progress_counter.hpp"
 
@@ -10,6 +11,7 @@ namespace faceveil {
 VideoSummary inspect_video(const std::filesystem::path& input,
                            const std::function<void(const Region&)>& each_face) {
   return naming_file(input, [&] {
+    if (image::kind_of_file(input)) return inspect_photo(input, each_face);
     RecordingFile recording(input);
     const AVStream& track = recording.face_track();
     const Observer nobody;

@@ -1,7 +1,6 @@
 #include "pipeline/restore/restorer.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>
@@ -9,7 +8,6 @@
 #include "pipeline/card/card_picture.hpp"
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/picture/face_pixels.hpp"
-#include "pipeline/run/warn.hpp"
 
 namespace faceveil {
 
@@ -80,17 +78,13 @@ void Restorer::write_faces(AVFrame& picture, PairedFrame& pair, Size visible) {
 
   // A rectangle holds whatever lay in it, a neighbour's face too. So the masks of all others are
   // put back on top.
-  const auto is_wanted = [&](const RecordInfo& record) {
-    if (chosen_) return chosen_->contains(FaceKey::of(info, record));
-    return wanted_.empty() || wanted_.contains(record.track);
-  };
+  const auto is_wanted = [&](const RecordInfo& record) { return choice_.takes(info, record); };
   std::vector<std::pair<Rect, av::Picture>> masks;
   const auto is_damaged = [&](std::size_t index) {
     return std::ranges::binary_search(pair.faces.pixels->damaged, index);
   };
   for (std::size_t index = 0; index < info.records.size(); ++index) {
     const RecordInfo& record = info.records[index];
-    if (!wanted_.empty()) seen_.insert(record.track);
     if (!is_wanted(record) || is_damaged(index))
       masks.emplace_back(record.rect, cut_out(picture, record.rect));
   }
@@ -121,16 +115,6 @@ bool Restorer::write_face(AVFrame& picture, const Salvage& opened, std::size_t i
     write_plane(picture, record.rect, plane, opened.frame.plane(index, plane));
   }
   return true;
-}
-
-void Restorer::warn_of_absent_tracks(const std::string& name, const Observer& observer) const {
-  std::vector<std::uint32_t> absent;
-  std::ranges::set_difference(wanted_, seen_, std::back_inserter(absent));
-  if (absent.empty()) return;
-  const std::string message = fmt::format("{} has no track {}; `sheet` shows those that it has",
-                                          name, fmt::join(absent, " or "));
-  if (absent.size() == wanted_.size()) throw Error(message);
-  warn(observer, message);
 }
 
 }  // namespace faceveil

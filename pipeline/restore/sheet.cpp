@@ -7,8 +7,8 @@
 #include <cmath>
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/image/writer.hpp"
 #include "pipeline/picture/face_pixels.hpp"
-#include "pipeline/picture/image_file.hpp"
 #include "pipeline/picture/lettering.hpp"
 #include "pipeline/run/warn.hpp"
 
@@ -64,10 +64,11 @@ void Sheet::write(const OutputFile& file, const Observer& observer) const {
     const cv::Mat face = plane_view(track.shown ? *track.shown : *track.next, 0);
     face.copyTo(canvas(cv::Rect(corner + cv::Point(0, kFace - face.rows), face.size())));
     write_text(canvas, fmt::format("Track {}", number), corner + cv::Point(0, kFace + 20), 0.55);
+    if (tick_ == 0) continue;
     write_text(canvas, fmt::format("{} - {}", clock_time(track.start), clock_time(track.end)),
                corner + cv::Point(0, kFace + 40), 0.45);
   }
-  write_image(*picture, {}, file);
+  image::write(*picture, {}, file);
 }
 
 }  // namespace faceveil

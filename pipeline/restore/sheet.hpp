@@ -13,7 +13,7 @@ class Sheet {
  public:
   static constexpr std::size_t kMaxTracks = 2000;
 
-  // `tick` is the unit of the frames' times, in seconds.
+  // `tick` is the unit of the frames' times, in seconds; 0 for a photo, which has none.
   explicit Sheet(double tick) : tick_(tick) {}
 
   // `info` lists the faces that are restored in `frame`.

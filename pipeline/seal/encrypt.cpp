@@ -16,6 +16,7 @@
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/run/stages.hpp"
 #include "pipeline/run/warn.hpp"
+#include "pipeline/seal/photo.hpp"
 #include "pipeline/seal/previewer.hpp"
 #include "pipeline/seal/recorder.hpp"
 #include "pipeline/seal/segment_names.hpp"
@@ -49,6 +50,8 @@ void check_times(const EncryptOptions& options) {
 
 // Returns the input's name.
 const std::string& unless_recording(const av::Demuxer& input) {
+  if (input.image() != nullptr && input.image()->is_concealed())
+    refuse_concealed_photo(input.name());
   for (const AVStream* stream : input.streams()) {
     if (av::is_named_face_track(*stream)) refuse_recording(input.name());
   }
@@ -71,7 +74,7 @@ class Encryption {
         card_(engine, observer),
         reader_(input, {engine.threads(), options.input, options.duration_seconds,
                         [this] { return must_stop(); }, &observer, names_.has_value(), &card_,
-                        choice_.detector == Detector::YuNet}),
+                        choice_.detector == Detector::YuNet, &omissions_}),
         name_(unless_recording(reader_.file())),
         live_(reader_.file().is_live()),
         repeatable_(reader_.file().is_repeatable()),
@@ -106,6 +109,7 @@ class Encryption {
           "`regions` counts frames, and a live input may drop some; `conceal` hides a fixed zone");
     }
     if (names_ && !repeatable_) names_->skip_existing();
+    omissions_.add_file(reader_.file(), extras_);
     std::set<int> unknown;
     for (const AVStream* stream : reader_.file().streams()) {
       if (stream->codecpar->codec_tag == av::kFaceTrackTag) unknown.insert(stream->index);
@@ -271,6 +275,13 @@ class Encryption {
     summary.dropped_frames = losses_.dropped_frames;
     summary.outages = losses_.outages;
     summary.shortfall = losses_.damage;
+    summary.omitted = omissions_.all();
+    if (losses_.hid_frames) summary.omitted.emplace_back("the frames that its edit list hides");
+    if (omissions_.has_captions() &&
+        !av::holds_captions(
+            av::find_encoder(options_.encoding, *segment_setup_.muxing.container, false))) {
+      summary.omitted.emplace_back("its closed captions");
+    }
     if (was_interrupted()) {
       summary.shortfall = fmt::format("interrupted; the recording has frames 0 to {}, and no end",
                                       summary.extent.frames - 1);
@@ -304,6 +315,7 @@ class Encryption {
   GivenRegions regions_;
   Stages stages_;
   Card card_;
+  Omissions omissions_;
   SourceReader reader_;
   const std::string name_;
   const bool live_, repeatable_, low_delay_;
@@ -323,6 +335,9 @@ VideoSummary encrypt_video(Engine& engine, const std::vector<PublicKey>& recipie
                            const fs::path& input, const Output& output,
                            const EncryptOptions& options, const Observer& observer) {
   check_recipients(recipients);
+  if (image::kind_named(output.path)) {
+    return encrypt_photo(engine, recipients, input, output, options, observer);
+  }
   av::check_encoding(options.encoding, recording_container(output.path));
   check_times(options);
   return Encryption(engine, recipients, input, output, options, observer).run();

@@ -13,7 +13,9 @@ const AVOutputFormat& recording_container(const std::filesystem::path& path) {
   const std::string name = "name" + path.extension().string();
   const AVOutputFormat* named = av_guess_format(nullptr, name.c_str(), nullptr);
   if (named != nullptr && named != mp4) {
-    throw UsageError(display_name(path) + ": only MP4 can hold sealed faces; end the name in .mp4");
+    throw UsageError(
+        display_name(path) +
+        ": only MP4 can hold sealed faces; end the name in .mp4, or for a photo in .jpg or .png");
   }
   return *mp4;
 }

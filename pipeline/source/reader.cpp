@@ -1,11 +1,12 @@
 #include "pipeline/source/reader.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "faceveil/error.hpp"
-#include "pipeline/picture/exif.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/source/live_feed.hpp"
 
@@ -54,7 +55,7 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
   pixel_aspect_ = video.sample_aspect_ratio;
   const std::int64_t start = file->context().start_time;
   origin_ = file->is_live() || start == AV_NOPTS_VALUE ? 0 : start;
-  av::inherit_light_levels(*light_levels_, video);
+  av::inherit_descriptions(*descriptions_, video);
   orientation_ = Orientation::from_matrix(av::side_data(video, AV_PKT_DATA_DISPLAYMATRIX));
   if (const auto tag = av::side_data(video, AV_PKT_DATA_SPHERICAL);
       tag.size() >= sizeof(AVSphericalProjection)) {
@@ -62,8 +63,9 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
                     AV_SPHERICAL_EQUIRECTANGULAR;
   }
   retimer_.emplace(time_base_);
-  const AVCodecID codec = video.codecpar->codec_id;
-  is_photo_ = codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_TIFF || codec == AV_CODEC_ID_WEBP;
+  visible_.emplace(*file);
+  is_png_ = std::string_view(file->context().iformat->name) == "png_pipe";
+  is_live_ = file->is_live();
   const double lead = setup_.sound_first && file->is_repeatable() ? kSoundLeadSeconds : 0;
 
   if (setup_.card != nullptr) setup_.card->open_for(*file);
@@ -124,18 +126,21 @@ av::Picture SourceReader::decode() {
       decoder_ = std::make_unique<PictureDecoder>(std::move(next.decoder), setup_.card);
     }
     if (next.follows_gap) gaps_.push_back(next.packet->pts);
-    if (is_photo_) examine_photo(av::bytes_of(*next.packet));
+    note_packet(*next.packet);
     decoder_->send(next.packet.get());
   }
   return nullptr;
 }
 
-void SourceReader::examine_photo(std::span<const std::uint8_t> file) {
-  if (const std::string_view kind = unreadable_part_of_tiff(file); !kind.empty()) {
-    throw Error(name_ + " " + std::string(kind) +
-                ", which cannot be read whole; save each picture as PNG");
+void SourceReader::note_packet(const AVPacket& packet) {
+  if (setup_.omissions != nullptr) setup_.omissions->add(packet);
+  if (frames_ > 0) return;
+  // A live input is always joined in the middle.
+  if (!is_live_ && packet.size > 0 && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
+    first_packets_.push_back(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts);
   }
-  orientation_ = exif_orientation(file).value_or(orientation_);
+  // FFmpeg 5 ignores a PNG picture's EXIF.
+  if (is_png_) orientation_ = image::Image(av::bytes_of(packet), name_).orientation();
 }
 
 std::optional<Frame> SourceReader::next_frame() {
@@ -150,12 +155,17 @@ std::optional<Frame> SourceReader::next_frame() {
           av_frame_get_side_data(picture.get(), AV_FRAME_DATA_DISPLAYMATRIX)) {
     orientation_ = Orientation::from_matrix({own->data, own->size});
   }
-  // Any frame may start a segment, and only some carry the levels.
-  av::inherit_light_levels(*light_levels_, *picture);
-  av::inherit_light_levels(*picture, *light_levels_);
+  // Any frame may start a segment, and only some carry these.
+  av::inherit_descriptions(*descriptions_, *picture);
+  av::inherit_descriptions(*picture, *descriptions_);
   if (pixel_aspect_.num > 0) picture->sample_aspect_ratio = pixel_aspect_;
 
   std::int64_t time = picture->best_effort_timestamp;
+  if (frames_ == 0) {
+    lost_at_start_ = std::ranges::count_if(first_packets_, [&](std::int64_t packet) {
+      return packet != AV_NOPTS_VALUE && packet < time;
+    });
+  }
   const bool follows_gap = passes_gap(time);
   if (time != AV_NOPTS_VALUE) {
     time = av_sat_sub64(time, av_rescale_q(origin_, av::kMicroseconds, stream_time_base_));
@@ -168,6 +178,11 @@ std::optional<Frame> SourceReader::next_frame() {
   picture =
       converter_.convert(*picture, sealable_format(av::pixel_format(*picture)), size_of(*picture));
   if (picture->linesize[0] < 0) picture = top_down_copy(*picture);
+  picture = visible_->of(std::move(picture));
+  if (setup_.omissions != nullptr) {
+    setup_.omissions->add(*picture);
+    if (visible_->met_transparency()) setup_.omissions->add("its transparency");
+  }
   if (setup_.card != nullptr) {
     picture = setup_.card->receive(std::move(picture), setup_.searched_on_card);
   }
@@ -188,6 +203,12 @@ bool SourceReader::passes_gap(std::int64_t time) {
 
 Losses SourceReader::close() {
   Losses losses = feed_->close(damaged_pictures_ || (decoder_ && decoder_->met_damage()));
+  if (lost_at_start_ > 0) {
+    losses.damage =
+        fmt::format("it does not start with a key frame, so its first {} cannot be decoded{}{}",
+                    lost_at_start_ == 1 ? "frame" : fmt::format("{} frames", lost_at_start_),
+                    losses.damage.empty() ? "" : "; ", losses.damage);
+  }
   if (ending_ == Ending::Stopped) losses.damage.clear();  // stopping cuts a packet short
   return losses;
 }

@@ -15,6 +15,8 @@
 #include "pipeline/io/retimer.hpp"
 #include "pipeline/run/frame.hpp"
 #include "pipeline/source/feed.hpp"
+#include "pipeline/source/omissions.hpp"
+#include "pipeline/source/visible_part.hpp"
 
 namespace faceveil {
 
@@ -28,6 +30,7 @@ struct SourceSetup {
       false;             // a file's sound comes before its pictures, even if it is stored behind
   Card* card = nullptr;  // is opened if that is worth it, and then holds the frames
   bool searched_on_card = false;
+  Omissions* omissions = nullptr;  // is shown what the video stream brings
 };
 
 class SourceReader {
@@ -57,7 +60,7 @@ class SourceReader {
 
  private:
   av::Picture decode();
-  void examine_photo(std::span<const std::uint8_t> file);
+  void note_packet(const AVPacket& packet);
   std::optional<Frame> next_frame();
   bool passes_gap(std::int64_t time);
 
@@ -69,12 +72,17 @@ class SourceReader {
   int stream_;
   AVRational stream_time_base_, time_base_, frame_rate_, pixel_aspect_;
   std::int64_t origin_;
-  av::Picture light_levels_ = av::make_frame();
+  av::Picture descriptions_ = av::make_frame();
   Orientation orientation_;
 
   std::unique_ptr<PictureDecoder> decoder_;
   Feed::Delivery pending_;  // waits until the old decoder has been drained
-  bool drained_ = false, damaged_pictures_ = false, is_photo_ = false, is_spherical_ = false;
+  bool drained_ = false, damaged_pictures_ = false, is_png_ = false, is_live_ = false,
+       is_spherical_ = false;
+  // The times of the packets before the first picture, and then how many of them gave none.
+  std::vector<std::int64_t> first_packets_;
+  std::size_t lost_at_start_ = 0;
+  std::optional<VisiblePart> visible_;
   std::deque<std::int64_t> gaps_;  // the times of the packets that follow one
   std::optional<av::Retimer> retimer_;
   Converter converter_;

@@ -81,7 +81,8 @@ testing::AssertionResult OnCard::shows_masked(const std::string& recording,
     if (!ours || !theirs) return failure << " is missing";
     const double lead = av_q2d(shown.time_base()) * static_cast<double>(ours->time) -
                         av_q2d(original.time_base()) * static_cast<double>(theirs->time);
-    if (std::abs(lead - *(offset = offset.value_or(lead))) > 1e-3) return failure << " is mistimed";
+    if (!offset) offset = lead;
+    if (std::abs(lead - *offset) > 1e-3) return failure << " is mistimed";
     const Size size = size_of(*theirs->picture);
     const av::Picture masked = converters[0].convert(*ours->picture, AV_PIX_FMT_YUV420P, size);
     const av::Picture whole = converters[1].convert(*theirs->picture, AV_PIX_FMT_YUV420P, size);

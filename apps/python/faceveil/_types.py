@@ -55,6 +55,8 @@ class VideoSummary:
     warnings: list[str]
     tracks: int = 0  # one or more for each person in each shot; `faces` counts their masks
     stages: dict[str, str] = field(default_factory=dict)  # where each ran: "cpu", "nvdec", …
+    omitted: list[str] = field(default_factory=list)  # what the source has and the recording lacks
+    original_extension: str = ""  # of a concealed photo
 
 
 class Face(NamedTuple):

@@ -6,10 +6,20 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/files.hpp"
+#include "host/base/csv.hpp"
 #include "host/gallery/tables/readers.hpp"
 
 namespace faceveil {
 namespace {
+
+// A list in each line is read as a table too, and NumPy prints one without commas.
+bool is_json(const std::filesystem::path& path, std::string_view text) {
+  const std::string extension = host::lower_case(path.extension().native());
+  if (extension.find("json") != std::string::npos) return true;
+  std::string start(text.substr(0, 256));
+  std::erase_if(start, [](unsigned char letter) { return letter <= ' ' || letter > '~'; });
+  return start.starts_with("{\"") || start.starts_with("[{") || start.starts_with("[[");
+}
 
 Embeddings::Storage read_any(const std::filesystem::path& path) {
   const std::string source = path.string();
@@ -17,12 +27,15 @@ Embeddings::Storage read_any(const std::filesystem::path& path) {
   std::string text(host::kNpyMagic.size(), '\0');
   text.resize(file.read(text.data(), std::ssize(text)).gcount());
   if (text == host::kNpyMagic) return host::read_npy(file, source);
-  if (text.starts_with("PK\3\4")) {
-    throw Error(source + " is a zip archive, such as .npz or .xlsx; save one table as .npy or CSV");
+  const bool is_zip = text.starts_with("PK\3\4");
+  if (path.extension() == ".npy" && !is_zip) {
+    throw Error(source + " is not a .npy file; numpy.save makes one");
   }
-  if (path.extension() == ".npy") throw Error(source + " is not a .npy file; numpy.save makes one");
   text += read_rest(file, path);
-  return host::read_csv(text, source);
+  if (is_zip) return host::read_npz(text, source);
+  if (is_json(path, text)) return host::read_json(text, source);
+  std::optional<Embeddings::Storage> vectors = host::read_vector_cells(text, source);
+  return vectors ? std::move(*vectors) : host::read_csv(text, source);
 }
 
 }  // namespace

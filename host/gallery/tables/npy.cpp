@@ -1,5 +1,6 @@
 // NumPy's .npy format, versions 1 to 3: a Python dictionary, then the array's memory.
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
@@ -7,6 +8,7 @@
 #include <charconv>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 
 #include "faceveil/encoding.hpp"
 #include "faceveil/error.hpp"
@@ -21,6 +23,14 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kMaxHeaderBytes = 1 << 16;
 constexpr std::size_t kMaxRows = std::size_t{1} << 32;
 constexpr std::size_t kBlockValues = 1 << 16;
+constexpr std::size_t kMostBoxValues = 16;  // with a score and five landmarks
+
+void append_utf8(std::string& text, std::uint32_t letter) {
+  std::array<utf8proc_uint8_t, 4> bytes{};
+  text.append(
+      bytes.begin(),
+      bytes.begin() + utf8proc_encode_char(static_cast<utf8proc_int32_t>(letter), bytes.data()));
+}
 
 struct Half {
   std::uint16_t bits;
@@ -70,13 +80,50 @@ class NpyReader {
     if (length > kMaxHeaderBytes) damaged();
     header_ = header_bytes(length);
     std::ranges::replace(header_, '"', '\'');
-    read_type();
-    read_shape();
     by_columns_ = value_of("fortran_order").starts_with("True");
     if (!by_columns_ && !value_of("fortran_order").starts_with("False")) damaged();
   }
 
+  NpyOutline outline() const {
+    std::vector<std::size_t> sizes = shape();
+    std::erase(sizes, 1);
+    const std::string_view kind = type_code().substr(0, 1);
+    const bool is_whole = kind == "i" || kind == "u";
+    return {.is_table = (is_whole || kind == "f" || kind == "b") && !sizes.empty() &&
+                        shape().size() >= 2 && sizes.back() > kMostBoxValues,
+            .may_be_names = (is_whole || kind == "U" || kind == "S") && sizes.size() <= 1};
+  }
+
+  std::vector<std::string> read_names(std::size_t rows) {
+    const std::vector<std::size_t> sizes = shape();
+    if (std::reduce(sizes.begin(), sizes.end(), std::size_t{1}, std::multiplies()) != rows) {
+      fail(fmt::format("it does not have one name for each of the {} rows", rows));
+    }
+    const std::string_view code = type_code();
+    std::size_t length = 0;
+    std::from_chars(code.data() + 1, code.data() + code.size(), length);
+    const bool is_text = code[0] == 'U' || code[0] == 'S';
+    if (length == 0 || length > (is_text ? kMaxHeaderBytes : 8)) damaged();
+    big_endian_ = value_of("descr")[1] == '>';
+    std::vector<std::string> names(rows);
+    for (std::string& name : names) {
+      if (!is_text) {
+        const std::uint64_t value = read_integer(length), spare = 64 - 8 * length;
+        name = code[0] == 'u' ? std::to_string(value)
+                              : std::to_string(static_cast<std::int64_t>(value << spare) >> spare);
+      } else if (code[0] == 'S') {
+        name = header_bytes(length);
+      } else {
+        for (std::size_t index = 0; index < length; ++index) append_utf8(name, read_integer(4));
+      }
+      name.erase(name.find_last_not_of('\0') + 1);
+    }
+    return names;
+  }
+
   Embeddings::Storage read() {
+    read_type();
+    read_shape();
     const std::size_t total = rows_ * dim_;
     std::vector<float> values;
     // The header alone is no reason to take memory.
@@ -104,6 +151,14 @@ class NpyReader {
     return bytes;
   }
 
+  std::uint64_t read_integer(std::size_t size) {
+    std::string bytes = header_bytes(size);
+    if (big_endian_) std::ranges::reverse(bytes);
+    std::uint64_t value = 0;
+    std::memcpy(&value, bytes.data(), size);
+    return value;
+  }
+
   // 0 for a pipe.
   std::size_t bytes_left() {
     const std::streampos here = file_.tellg();
@@ -120,6 +175,12 @@ class NpyReader {
     return trimmed(std::string_view(header_).substr(colon + 1));
   }
 
+  // "f4" of '<f4'.
+  std::string_view type_code() const {
+    const std::string_view text = value_of("descr");
+    return text.size() < 3 ? "" : text.substr(2, text.find('\'', 2) - 2);
+  }
+
   void read_type() {
     const std::string_view text = value_of("descr");  // such as '<f4'
     for (const Type& type : kTypes) {
@@ -132,16 +193,25 @@ class NpyReader {
     big_endian_ = text[1] == '>';
   }
 
-  void read_shape() {
-    std::string_view text = value_of("shape");
+  std::string_view shape_text() const {
+    const std::string_view text = value_of("shape");
     if (!text.starts_with('(') || text.find(')') == std::string_view::npos) damaged();
-    text = text.substr(1, text.find(')') - 1);
-    std::vector<std::size_t> shape;
-    const Row sizes = RowReader(text, ',').next().value_or(Row());
-    for (const std::string& cell : sizes.cells) {
+    return text.substr(1, text.find(')') - 1);
+  }
+
+  std::vector<std::size_t> shape() const {
+    std::vector<std::size_t> sizes;
+    const Row row = RowReader(shape_text(), ',').next().value_or(Row());
+    for (const std::string& cell : row.cells) {
       const char* end = cell.data() + cell.size();
-      if (std::from_chars(cell.data(), end, shape.emplace_back()).ec != std::errc()) damaged();
+      if (std::from_chars(cell.data(), end, sizes.emplace_back()).ec != std::errc()) damaged();
     }
+    return sizes;
+  }
+
+  void read_shape() {
+    const std::string_view text = shape_text();
+    std::vector<std::size_t> shape = this->shape();
     if (std::ranges::count(shape, 0) > 0) fail("it has no rows");
     std::erase(shape, 1);  // a model's batches of one, stacked, are (N, 1, D)
     if (shape.empty() || shape.size() > 2) {
@@ -182,6 +252,15 @@ class NpyReader {
 
 Embeddings::Storage read_npy(std::istream& file, const std::string& source) {
   return NpyReader(file, source).read();
+}
+
+NpyOutline outline_of_npy(std::istream& file, const std::string& source) {
+  return NpyReader(file, source).outline();
+}
+
+std::vector<std::string> read_npy_names(std::istream& file, const std::string& source,
+                                        std::size_t rows) {
+  return NpyReader(file, source).read_names(rows);
 }
 
 }  // namespace faceveil::host

@@ -230,7 +230,8 @@ class NumberTable {
 Embeddings::Storage read_csv(std::string_view text, const std::string& source) {
   const std::optional<Table> table = Table::find(text, source, is_values);
   if (!table) {
-    throw Error(source + " has no rows of numbers; it must be a .npy file, or CSV saved as UTF-8");
+    throw Error(source +
+                " has no rows of numbers; it must be .npy, .npz, JSON, or CSV saved as UTF-8");
   }
   return NumberTable(source).read(RowReader(text, table->separator()));
 }

@@ -32,8 +32,23 @@ inline float narrowed(double value) {
   return static_cast<float>(value);
 }
 
-// `file` stands after the magic.
+// For these three, `file` stands after the magic.
 Embeddings::Storage read_npy(std::istream& file, const std::string& source);
+struct NpyOutline {
+  bool is_table = false;      // of numbers, in rows that are longer than a face's box
+  bool may_be_names = false;  // text, or whole numbers
+};
+NpyOutline outline_of_npy(std::istream& file, const std::string& source);
+// Throws Error unless it has so many.
+std::vector<std::string> read_npy_names(std::istream& file, const std::string& source,
+                                        std::size_t rows);
+
+Embeddings::Storage read_npz(std::string_view bytes, const std::string& source);
+Embeddings::Storage read_json(std::string_view text, const std::string& source);
+// Nothing if no cell holds a vector.
+std::optional<Embeddings::Storage> read_vector_cells(std::string_view text,
+                                                     const std::string& source);
+// With a value in each cell.
 Embeddings::Storage read_csv(std::string_view text, const std::string& source);
 
 }  // namespace host

@@ -17,7 +17,8 @@ class Embeddings {
  public:
   // Borrows `values`, which must outlive every copy. Messages call them `source`.
   Embeddings(std::span<const float> values, std::size_t dim, std::string source = "the embeddings");
-  // Reads a .npy file or CSV. Throws Error, naming the row, for anything but a table of numbers.
+  // Reads .npy, .npz, JSON or CSV. Throws Error, naming the row, for anything but a table of
+  // numbers.
   static Embeddings load(const std::filesystem::path& path);
 
   std::size_t rows() const { return values_.size() / dim_; }
@@ -32,7 +33,7 @@ class Embeddings {
   // how a spreadsheet saves an empty row, but also how pandas saves a row of NaN.
   std::optional<std::size_t> first_empty_line() const;
 
-  // The columns of a CSV file that say who each row is, under a heading such as "id" or "name".
+  // The columns, keys or arrays that say who each row is, under a heading such as "id" or "name".
   struct Names {
     std::string heading;
     std::vector<std::string> cells;

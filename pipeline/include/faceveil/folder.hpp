@@ -23,20 +23,28 @@ struct FolderEntry {
   State state = State::New;
 };
 
+// By its name: a file that cameras and editors keep beside a photo or a video, such as .AAE or
+// .xmp.
+bool is_sidecar(const std::filesystem::path& path);
+
 // In order of their names, without hidden files and key files. Links are followed, and a folder
 // that has several names is listed under one. What cannot be entered is listed as a file, which
 // then fails alone: a closed subfolder, a broken link, or a link to a folder that holds `folder`.
 // Throws Error if `folder` cannot be read.
 std::vector<std::filesystem::path> list_files(const std::filesystem::path& folder);
 
-// Each name gets .mp4 added, unless it ends so. Both throw UsageError unless `output` is, or can
-// become, another folder; it may lie inside `input`.
+// A video's name gets .mp4 added, and a photo's .jpg, unless it ends so; but .png if the photo is a
+// PNG file, has transparency, or is to be `lossless`. Sidecars have no entry. Both throw UsageError
+// unless `output` is, or can become, another folder; it may lie inside `input`.
 std::vector<FolderEntry> plan_encryption(const std::filesystem::path& input,
-                                         const std::filesystem::path& output);
+                                         const std::filesystem::path& output,
+                                         bool lossless = false);
 
-// That .mp4 goes again where decrypt_video can write the rest of the name.
+// A photo gets its original's extension, unless only some faces are to be restored. A recording's
+// .mp4 goes again where decrypt_video can write the rest of the name.
 std::vector<FolderEntry> plan_decryption(const std::filesystem::path& input,
-                                         const std::filesystem::path& output, bool lossless);
+                                         const std::filesystem::path& output, bool lossless,
+                                         bool only_some_faces = false);
 
 // $FACEVEIL_RECEIPTS, or faceveil/receipts in $XDG_STATE_HOME or ~/.local/state.
 std::filesystem::path receipt_folder();
@@ -64,6 +72,7 @@ class FolderRun {
             const DecryptOptions& options);
 
   const std::vector<FolderEntry>& entries() const { return entries_; }
+  const std::vector<std::filesystem::path>& sidecars() const { return sidecars_; }
 
   // Reads the input and any output in full. Returns nothing if the output is whole, and is known to
   // come from that input with these recipients and options. Throws Error if another file is in the
@@ -74,6 +83,7 @@ class FolderRun {
  private:
   struct Terms;
   std::vector<FolderEntry> entries_;
+  std::vector<std::filesystem::path> sidecars_;
   std::shared_ptr<const Terms> terms_;
 };
 

@@ -1,7 +1,6 @@
 // What a program can say about photos without linking the code that reads them.
 #pragma once
 
-#include <algorithm>
 #include <cctype>
 #include <filesystem>
 #include <functional>
@@ -18,15 +17,28 @@ struct PhotoOptions {
   std::function<void(const std::string&)> warn;  // told when a model is downloaded; may be empty
 };
 
-// By the extension, in any case. Kinds that FFmpeg may not read count too, so that such a photo is
-// reported, and not passed over.
-inline bool is_photo_name(const std::filesystem::path& path) {
-  constexpr std::string_view kExtensions[] = {
-      ".jpg", ".jpeg", ".jpe", ".jfif", ".png",  ".webp", ".tif",  ".tiff", ".bmp", ".gif", ".pgm",
-      ".ppm", ".pnm",  ".jp2", ".jxl",  ".avif", ".heic", ".heif", ".dng",  ".cr2", ".nef", ".arw"};
+// In any case. `extensions` has a space after each.
+inline bool has_extension_among(const std::filesystem::path& path, std::string_view extensions) {
   std::string extension = path.extension();
   for (char& letter : extension) letter = std::tolower(static_cast<unsigned char>(letter));
-  return std::ranges::count(kExtensions, extension) > 0;
+  return extension.size() > 1 && extensions.find(extension + ' ') != std::string_view::npos;
+}
+
+// Whether it is named as a camera's raw file, which faceveil cannot read.
+inline bool is_raw_name(const std::filesystem::path& path) {
+  return has_extension_among(
+      path,
+      ".3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .gpr .iiq .kdc .mef .mos .mrw "
+      ".nef .nrw .orf .pef .raf .rw2 .rwl .sr2 .srf .srw .x3f ");
+}
+
+// Raw files count too, so that they are reported, and not passed over.
+inline bool is_photo_name(const std::filesystem::path& path) {
+  return is_raw_name(path) ||
+         has_extension_among(
+             path,
+             ".jpg .jpeg .jpe .jfif .mpo .png .heic .heif .hif .avif .webp .gif .tif .tiff "
+             ".bmp .pgm .ppm .pnm .jp2 .jxl ");
 }
 
 }  // namespace faceveil

@@ -1,9 +1,9 @@
-// Conceals the faces in a video, and restores them. docs/formats/container.md describes the file.
+// Conceals the faces in a video or a photo, and restores them. docs/formats/ describes the files.
 //
 // An input is a file, "-" for the standard input, a named pipe, a V4L2 device or a URL. Every call
 // throws the types of error.hpp, and then leaves no output, except one that opens and could not be
 // made again: see Output. FFmpeg and OpenCV each get as many threads as the engine has;
-// OpenCV's number holds for the whole process.
+// OpenCV's number holds for the whole process, as do libvips's one thread and its lack of a cache.
 #pragma once
 
 #include <cstdint>
@@ -219,6 +219,8 @@ struct VideoSummary {
   std::string shortfall;
   std::vector<std::filesystem::path> outputs;  // the videos that were written
   std::vector<StageReport> stages;             // those that ran
+  // Of a concealed photo, which counts as one frame: "heic", say. Empty for a recording.
+  std::string original_extension;
 
   // From encrypt_video only. The detector is the one that ran, so never Auto.
   std::optional<Detector> detector;
@@ -228,6 +230,7 @@ struct VideoSummary {
   bool live = false;
   std::uint64_t dropped_frames = 0;  // that came while the run was behind
   std::vector<Outage> outages;
+  std::vector<std::string> omitted;  // what the source has and the recording lacks, in words
 
   // With DecryptOptions::keep_going: the first thing that was refused, or empty if nothing was.
   std::string refusal;
@@ -241,7 +244,8 @@ struct VideoSummary {
 // cannot be had, so that a run over many inputs can fail once, before the first.
 void prepare_detector(const DetectionOptions& options, const Observer& observer = {});
 
-// Writes an MP4 file that shows `input` with its faces masked, and holds them sealed.
+// Writes an MP4 file that shows `input` with its faces masked, and holds them sealed. For an output
+// named .jpg or .png it writes such a picture, which holds all of the input's file sealed.
 [[nodiscard]] VideoSummary encrypt_video(Engine& engine, const std::vector<PublicKey>& recipients,
                                          const std::filesystem::path& input, const Output& output,
                                          const EncryptOptions& options = {},
@@ -249,7 +253,8 @@ void prepare_detector(const DetectionOptions& options, const Observer& observer 
 
 // Writes a recording with its faces restored: as MP4, QuickTime, Matroska or, for one frame, a
 // picture, by the output's name; as Matroska to the standard output. With an empty path it writes
-// only the sheet.
+// only the sheet. A concealed photo gives its original file under that one's extension, and
+// otherwise the picture.
 [[nodiscard]] VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys,
                                          const std::filesystem::path& input, const Output& output,
                                          const DecryptOptions& options = {},

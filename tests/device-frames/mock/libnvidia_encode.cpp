@@ -220,6 +220,7 @@ NVENCSTATUS NvEncodeAPIGetMaxSupportedVersion(std::uint32_t* version) {
   return NV_ENC_SUCCESS;
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 NVENCSTATUS NvEncodeAPICreateInstance(NV_ENCODE_API_FUNCTION_LIST* api) {
   faceveil::mock::fill_sessions(*api);
   faceveil::mock::fill_pictures(*api);

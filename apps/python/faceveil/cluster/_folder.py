@@ -182,7 +182,7 @@ class _Run:
             busy[node] += 1
             job, cpus = self._queue.popleft(), min(self.threads, node.cpus)
             job.attempts += 1
-            draft = self.drafts / f"{secrets.token_hex(8)}.mp4"
+            draft = self.drafts / f"{secrets.token_hex(8)}{job.output.suffix}"
             asked = node.options(cpus, node.gpu_share(room[node]))
             task = self._task.options(**asked).remote(
                 job.input, draft, job.task.input_sha256, self.recipients, cpus, self.options

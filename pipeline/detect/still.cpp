@@ -1,0 +1,49 @@
+#include "pipeline/detect/still.hpp"
+
+#include <algorithm>
+
+#include "pipeline/detect/box.hpp"
+#include "pipeline/image/profile.hpp"
+#include "pipeline/picture/transparency.hpp"
+
+namespace faceveil {
+namespace {
+
+// A mask that lies so far within another is that of the same face.
+constexpr float kSameFaceShare = 0.8F;
+
+Box box_of_face(const Face& face) {
+  return cv::Rect_<std::uint32_t>(face.rect.x, face.rect.y, face.rect.width, face.rect.height);
+}
+
+}  // namespace
+
+std::vector<Face> find_faces_in_still(Engine& engine, const DetectorChoice& choice,
+                                      const DetectionOptions& options, const AVFrame& picture,
+                                      std::uint32_t first_number, const Observer& observer) {
+  const auto search = [&](av::Picture shown) {
+    std::vector<Face> faces;
+    make_face_finder(engine, choice, options, {.tick = 1.0 / 25}, observer)
+        ->add({.picture = std::move(shown), .duration = 1, .last = true},
+              [&](Frame frame) { faces = std::move(frame.faces); });
+    return faces;
+  };
+  if (choice.detector == Detector::None) return {};
+  const av::Picture colours = image::in_srgb(picture);
+  std::vector<Face> faces = search(av::Picture(av::allocated(av_frame_clone(colours.get()))));
+  // A face may be in the colours, which any editor can make opaque, or be drawn by the alpha.
+  if (!is_opaque(*colours)) {
+    av::Picture on_white(av::allocated(av_frame_clone(colours.get())));
+    show_over(Backdrop::White, *on_white);
+    for (const Face& face : search(std::move(on_white))) {
+      const auto covers = [&](const Face& other) {
+        return share_inside(box_of_face(face), box_of_face(other)) >= kSameFaceShare;
+      };
+      if (std::ranges::none_of(faces, covers)) faces.push_back(face);
+    }
+  }
+  for (Face& face : faces) face.track = first_number++;
+  return faces;
+}
+
+}  // namespace faceveil

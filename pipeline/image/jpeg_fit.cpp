@@ -1,0 +1,56 @@
+#include "pipeline/image/jpeg_fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "pipeline/image/segments.hpp"
+#include "pipeline/image/writer.hpp"
+
+namespace faceveil::image {
+namespace {
+
+constexpr int kLowestLevel = 5, kHighestLevel = 95;
+
+// libjpeg's level whose steps for luma add up to the same as the file's first table.
+int level_of(Bytes jpeg) {
+  constexpr double kSumAtFifty = 3688;  // of table K.1 in ITU-T T.81
+  const Bytes table = find_segment(jpeg, "\xDB").value_or(Bytes());
+  if (table.size() < 65 || table[0] >= 16) return 50;  // its steps have 16 bits
+  const double scale = std::accumulate(&table[1], &table[1] + 64, 0.0) * 100 / kSumAtFifty;
+  const double level = scale <= 100 ? 100 - scale / 2 : 5000 / scale;
+  return std::clamp<int>(std::lround(level), kLowestLevel, kHighestLevel);
+}
+
+bool halves_colour(Bytes jpeg) {
+  for (const std::string_view marker : {"\xC0", "\xC1", "\xC2"}) {
+    const Bytes frame = find_segment(jpeg, marker).value_or(Bytes());
+    if (frame.size() >= 15) return frame[7] != frame[10];
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<std::uint8_t> encode_jpeg_like(Bytes original, const AVFrame& picture, Bytes exif,
+                                           double most_bytes, const std::string& name) {
+  const auto coded = [&](int level, bool halves) {
+    return assemble(encode(picture, Kind::Jpeg, {level, halves}, name), exif, {});
+  };
+  const int level = level_of(original);
+  std::vector<std::uint8_t> best = coded(level, halves_colour(original));
+  if (best.size() <= most_bytes) return best;
+  for (int low = kLowestLevel, high = level; low <= high;) {
+    const int middle = std::midpoint(high, low);
+    std::vector<std::uint8_t> trial = coded(middle, true);
+    if (trial.size() > most_bytes) {
+      high = middle - 1;
+    } else {
+      best = std::move(trial);
+      low = middle + 1;
+    }
+  }
+  return best;
+}
+
+}  // namespace faceveil::image

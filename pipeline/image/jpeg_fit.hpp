@@ -1,0 +1,16 @@
+// Codes a changed JPEG picture about as finely as its original was, within a size.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/image/kind.hpp"
+#include "pipeline/io/ffmpeg.hpp"
+
+namespace faceveil::image {
+
+// A whole file, with `exif`. It passes `most_bytes` only if no usable quality fits.
+std::vector<std::uint8_t> encode_jpeg_like(Bytes original, const AVFrame& picture, Bytes exif,
+                                           double most_bytes, const std::string& name);
+
+}  // namespace faceveil::image

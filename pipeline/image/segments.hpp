@@ -1,0 +1,32 @@
+// The segments of a JPEG file and the chunks of a PNG file, among which a sealed photo is carried.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "host/base/hashing.hpp"
+#include "pipeline/image/kind.hpp"
+
+namespace faceveil::image {
+
+// The contents of the first segment of a type: a marker's second byte, or a chunk's four letters.
+std::optional<Bytes> find_segment(Bytes file, std::string_view type);
+
+// How much follows the end of the picture, as a motion photo's video does. 0 for other kinds.
+std::size_t trailing_bytes(Bytes file);
+
+// Of the coded picture alone, so that it outlasts a change of metadata.
+host::Digest digest_of_picture(Bytes file);
+
+// A JPEG or PNG file as libvips wrote it, with this EXIF block and this sealed photo in place of
+// all its metadata but the colour profile. Either may be empty.
+std::vector<std::uint8_t> assemble(Bytes file, Bytes exif, Bytes sealed);
+// What a sealed photo of that size adds to a JPEG file.
+std::size_t carried_bytes(std::size_t sealed_bytes);
+
+bool carries_sealed_photo(Bytes file);
+// Throws Refused if it is damaged, and Error, which begins with `name`, if there is no trace of
+// one.
+std::vector<std::uint8_t> sealed_photo_in(Bytes file, const std::string& name);
+
+}  // namespace faceveil::image

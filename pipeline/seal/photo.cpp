@@ -1,0 +1,160 @@
+#include "pipeline/seal/photo.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <mutex>
+
+#include "faceveil/error.hpp"
+#include "faceveil/photo_options.hpp"
+#include "host/recording/sealed_photo.hpp"
+#include "pipeline/detect/given_regions.hpp"
+#include "pipeline/detect/still.hpp"
+#include "pipeline/detect/zones.hpp"
+#include "pipeline/image/exif.hpp"
+#include "pipeline/image/image.hpp"
+#include "pipeline/image/jpeg_fit.hpp"
+#include "pipeline/image/segments.hpp"
+#include "pipeline/image/writer.hpp"
+#include "pipeline/picture/masks.hpp"
+#include "pipeline/picture/transparency.hpp"
+#include "pipeline/run/photo_summary.hpp"
+#include "pipeline/run/warn.hpp"
+#include "pipeline/seal/concealer.hpp"
+#include "pipeline/seal/previewer.hpp"
+
+namespace faceveil {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Of a concealed JPEG file to a JPEG original.
+constexpr double kMostGrowth = 2.5;
+
+// However many threads conceal photos, they hold no more pixels together than the largest has.
+class PixelLease {
+ public:
+  explicit PixelLease(Size size) : pixels_(std::uint64_t{size.width} * size.height) {
+    std::unique_lock lock(mutex);
+    returned.wait(lock, [&] { return lent + pixels_ <= image::kMaxPixels; });
+    lent += pixels_;
+  }
+  PixelLease(const PixelLease&) = delete;
+  PixelLease& operator=(const PixelLease&) = delete;
+  ~PixelLease() {
+    const std::lock_guard lock(mutex);
+    lent -= pixels_;
+    returned.notify_all();
+  }
+
+ private:
+  static inline std::mutex mutex;
+  static inline std::condition_variable returned;
+  static inline std::uint64_t lent = 0;
+
+  std::uint64_t pixels_;
+};
+
+image::Kind concealed_kind(const fs::path& output, const EncryptOptions& options) {
+  const std::optional<image::Kind> kind = image::kind_named(output);
+  if (!kind || (kind != image::Kind::Jpeg && kind != image::Kind::Png)) {
+    throw UsageError(display_name(output) +
+                     ": only JPEG and PNG can hold a sealed photo; end the name in .jpg or .png");
+  }
+  image::check_lossless(output, options.encoding.lossless);
+  if (options.segment_seconds || options.input.live) {
+    throw UsageError("`segment` and `live` are for videos; end the output's name in .mp4");
+  }
+  return *kind;
+}
+
+// They are no error, since a folder has one set of options for its videos and its photos.
+void warn_of_video_options(const EncryptOptions& options, const Observer& observer) {
+  const EncoderOptions& encoding = options.encoding;
+  if (encoding.encoder.empty() && !encoding.crf && encoding.preset.empty() && !options.faces)
+    return;
+  warn(observer, "`encoder`, `crf`, `preset` and `faces` change nothing in a photo");
+}
+
+[[noreturn]] void refuse_as_photo(const std::string& name, std::string_view what) {
+  throw UsageError(fmt::format("{} is {}; for a video, end the output's name in .mp4", name, what));
+}
+
+std::string original_extension(const fs::path& input, image::Kind kind) {
+  return is_photo_name(input) ? input.extension().string().substr(1) : image::usual_extension(kind);
+}
+
+}  // namespace
+
+void refuse_concealed_photo(const std::string& name) {
+  throw Error(name + " is a concealed photo already; decrypt it first, and encrypt the result");
+}
+
+VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipients,
+                           const fs::path& input, const Output& output,
+                           const EncryptOptions& options, const Observer& observer) {
+  const image::Kind kind = concealed_kind(output.path, options);
+  const DetectorChoice choice = choose_detector(options.detection, observer);
+  const std::string name = display_name(input);
+  const std::vector<std::uint8_t> original = image::read_picture_file(input, observer.stop);
+  if (!image::kind_of(original) && (!is_photo_name(input) || image::is_sequence(original))) {
+    refuse_as_photo(name, "no still picture");
+  }
+  const image::Image source(original, name);
+  if (source.is_concealed()) refuse_concealed_photo(name);
+  if (source.is_animation()) refuse_as_photo(name, "an animation");
+  check_zones(options.detection.keep, source.size(), "`keep`");
+  check_zones(options.conceal, source.size(), "`conceal`");
+  OutputFile file(output, {input, choice.model, options.regions.source}, {.warn = observer.warn});
+  warn_of_video_options(options, observer);
+
+  const PixelLease lease(source.size());
+  Frame frame{.picture = source.decode(image::Image::Depth::Eight), .duration = 1, .last = true};
+  GivenRegions regions(options.regions, observer);
+  frame.faces = find_faces_in_still(engine, choice, options.detection, *frame.picture,
+                                    regions.first_free_track(), observer);
+  regions.add_to(frame);
+  regions.check_all_used(false);
+  for (const Rect& zone : FixedZones(options.conceal).in(frame)) frame.faces.push_back({zone});
+  if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
+
+  const FrameInfo layout = layout_of(frame);
+  apply_mask(*frame.picture, layout, options.mask, nullptr);
+  Previewer(observer).show(frame);
+  const std::vector<std::uint8_t> exif = image::harmless_exif(source.exif(), options.keep_location);
+  std::vector<std::uint8_t> picture;
+  if (kind == image::Kind::Jpeg && source.kind() == image::Kind::Jpeg) {
+    const std::size_t sealed = image::carried_bytes(
+        host::sealed_photo_bytes(recipients, layout.records.size(), original.size()));
+    picture = image::encode_jpeg_like(original, *frame.picture, exif,
+                                      kMostGrowth * original.size() - sealed, file.name());
+  } else {
+    picture =
+        image::assemble(image::encode(*frame.picture, kind, {.level = 90}, file.name()), exif, {});
+  }
+  if (kind == image::Kind::Jpeg && !is_opaque(*frame.picture)) {
+    warn(observer, name + ": JPEG shows its transparent parts as white; .png keeps them");
+  }
+
+  const host::PhotoInfo info{.scheme = recipients.front().scheme(),
+                             .width = layout.width,
+                             .height = layout.height,
+                             .mask = static_cast<std::uint8_t>(options.mask),
+                             .extension = original_extension(input, source.kind()),
+                             .picture = image::digest_of_picture(picture),
+                             .faces = layout.records};
+  const std::vector<std::uint8_t> whole =
+      image::assemble(picture, exif, host::seal_photo(recipients, info, original));
+  file.write(whole);
+  file.commit();
+
+  VideoSummary summary = photo_summary(info, whole.size(), observer);
+  summary.outputs = {file.path()};
+  summary.detector = choice.detector;
+  summary.searched_for = describe_search(choice.detector, options.detection);
+  summary.face_coding = FaceCoding::Lossless;
+  return summary;
+}
+
+}  // namespace faceveil
