@@ -272,17 +272,19 @@ void add_keygen(CLI::App& app, Request& request) {
 void add_encrypt(CLI::App& app, Request& request) {
   CLI::App& command = add_command(
       app, request, Command::Encrypt, "encrypt",
-      "Conceal the faces in a video, and seal them in it",
+      "Conceal the faces in a video or a photo, and seal them in it",
       "  faceveil encrypt street.mp4 -r alice.pub -o veiled.mp4\n"
+      "  faceveil encrypt party.heic -r alice.pub -o veiled.jpg\n"
       "  faceveil encrypt street.mp4 -r alice.pub -o veiled.mp4 --detector none --regions "
       "boxes.csv\n"
       "  faceveil encrypt archive/ -r alice.pub -r bob.pub -o veiled/ --faces lossy\n"
       "  faceveil encrypt rtsp://camera.local/main -r alice.pub -o door.mp4 --segment 600\n"
       "  faceveil encrypt /dev/video0 -r alice.pub -o - --preview | ssh server 'cat > door.mp4'");
   EncryptOptions& options = request.encrypt;
-  add_input(command, request, "INPUT", "A video, a picture, a folder, a URL, a camera, or -");
+  add_input(command, request, "INPUT", "A video, a photo, a folder, a URL, a camera, or -");
   add_recipients(command, request, "The public key; repeat for several mlkem768 keys");
-  add_output(command, request, "The MP4 file or the folder to write, or -")->required();
+  add_output(command, request, "The .mp4, the .jpg or .png, or the folder to write, or -")
+      ->required();
   add_detection(command, options.detection);
   add_optional(command, "--regions", request.regions_file, "FILE.csv",
                "Conceal these rectangles too; its columns are frame,x,y,w,h");
@@ -302,20 +304,24 @@ void add_encrypt(CLI::App& app, Request& request) {
   add_choice(command, "--faces", options.faces, codings,
              "How faces are coded before sealing (default: lossless)");
   add_encoding(command, options.encoding);
-  command.add_flag("--keep-location", options.keep_location, "Keep a video's location tag");
+  command.add_flag("--keep-location", options.keep_location,
+                   "Leave the location readable without a key");
   add_live(command, request);
 }
 
 void add_decrypt(CLI::App& app, Request& request) {
   CLI::App& command =
-      add_command(app, request, Command::Decrypt, "decrypt", "Restore the faces of a recording",
+      add_command(app, request, Command::Decrypt, "decrypt",
+                  "Restore the faces of a recording, or the original of a photo",
                   "  faceveil decrypt veiled.mp4 -i alice.key -o restored.mp4\n"
+                  "  faceveil decrypt veiled.jpg -i alice.key -o party.heic\n"
                   "  faceveil decrypt veiled.mp4 -i alice.key -o exact.mkv --lossless\n"
                   "  faceveil decrypt veiled.mp4 -i alice.key --sheet people.png\n"
                   "  faceveil decrypt veiled.mp4 -i alice.key --track 3 -o one-person.mp4\n"
                   "  faceveil decrypt veiled.mp4 -i alice.key --person ana.jpg -o ana.mp4\n"
                   "  faceveil decrypt - -i alice.key -o - | ffplay -");
-  add_input(command, request, "INPUT", "A recording, a folder of them, a URL, or -");
+  add_input(command, request, "INPUT",
+            "A recording, a concealed photo, a folder of them, a URL, or -");
   add_opening(command, request);
   add_output(command, request, "The .mp4, .mov, .mkv, picture or folder to write, or -");
   command.add_option("--track", request.decrypt.tracks, "Restore only this track; repeatable")
@@ -334,7 +340,8 @@ void add_verify(CLI::App& app, Request& request) {
                                   "Check that a recording opens whole, and write nothing",
                                   "  faceveil verify veiled.mp4 -i alice.key\n"
                                   "  faceveil verify veiled/ -i old.key -i new.key --json");
-  add_input(command, request, "INPUT", "A recording, a folder of them, a URL, or -");
+  add_input(command, request, "INPUT",
+            "A recording, a concealed photo, a folder of them, a URL, or -");
   add_opening(command, request);
 }
 
@@ -343,7 +350,7 @@ void add_inspect(CLI::App& app, Request& request) {
                                   "Show what a recording tells without a key",
                                   "  faceveil inspect veiled.mp4\n"
                                   "  faceveil inspect veiled.mp4 --regions > boxes.csv");
-  add_input(command, request, "INPUT", "A recording");
+  add_input(command, request, "INPUT", "A recording, or a concealed photo");
   command.add_flag("--regions", request.list_regions,
                    "Print the sealed rectangles, as 'encrypt --regions' takes them");
 }
@@ -354,7 +361,7 @@ void add_evaluate(CLI::App& app, Request& request) {
                                   "  faceveil evaluate veiled.mp4 --boxes faces.csv\n"
                                   "  faceveil evaluate veiled.mp4 --boxes faces.csv --json\n"
                                   "  faceveil evaluate photos/ --boxes photos.csv");
-  add_input(command, request, "INPUT", "A recording, or a folder of photos or of their recordings");
+  add_input(command, request, "INPUT", "A recording, or a folder of photos, concealed or not");
   add_detection(command, request.encrypt.detection);
   command
       .add_option("--boxes", request.boxes_file,

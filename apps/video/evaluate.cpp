@@ -74,14 +74,22 @@ void refuse_detection_options(const Request& request, const std::string& recordi
       " is measured as it is; the detector's options are for photos that have no recording");
 }
 
+// What 'encrypt' has made of a photo, under its name; empty if there is nothing.
+std::string concealed_form(const std::string& photo) {
+  for (const char* ending : {"", ".jpg", ".png"}) {
+    if (is_concealed_photo(photo + ending)) return photo + ending;
+  }
+  return std::filesystem::exists(photo + ".mp4") ? photo + ".mp4" : "";
+}
+
 ExitCode evaluate_folder(const Request& request) {
   Engine engine(request.common.engine());
   Evaluation result;
   ExitCode code = ExitCode::Done;
   for (const LabelledPhoto& photo : load_photo_labels(request.boxes_file)) {
     const std::filesystem::path source = request.input / photo.file,
-                                recording = source.string() + ".mp4";
-    const bool is_recorded = std::filesystem::exists(recording);
+                                recording = concealed_form(source);
+    const bool is_recorded = !recording.empty();
     if (is_recorded) refuse_detection_options(request, recording);
     std::vector<Region> concealed;
     const auto add = [&](const Region& region) { concealed.push_back(region); };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/detect/box.hpp"
+#include "pipeline/image/metadata.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/picture/transparency.hpp"
 
@@ -19,12 +20,18 @@ Box box_of_face(const Face& face) {
 }  // namespace
 
 std::vector<Face> find_faces_in_still(Engine& engine, const DetectorChoice& choice,
-                                      const DetectionOptions& options, const AVFrame& picture,
-                                      std::uint32_t first_number, const Observer& observer) {
+                                      const DetectionOptions& options, const image::Image& photo,
+                                      const AVFrame& picture, std::uint32_t first_number,
+                                      const Observer& observer) {
+  const bool is_spherical =
+      picture.width == 2 * picture.height && !image::harmless_xmp(photo.xmp()).empty();
   const auto search = [&](av::Picture shown) {
     std::vector<Face> faces;
     make_face_finder(engine, choice, options, {.tick = 1.0 / 25}, observer)
-        ->add({.picture = std::move(shown), .duration = 1, .last = true},
+        ->add({.picture = std::move(shown),
+               .duration = 1,
+               .last = true,
+               .is_spherical = is_spherical},
               [&](Frame frame) { faces = std::move(frame.faces); });
     return faces;
   };

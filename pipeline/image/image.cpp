@@ -210,7 +210,12 @@ bool Image::is_animation() const {
   return (kind_ == Kind::Gif || kind_ == Kind::Webp) && pages() > 1;
 }
 
-Bytes Image::exif() const { return blob_in(state_->header, VIPS_META_EXIF_NAME); }
+Bytes Image::xmp() const { return blob_in(state_->header, VIPS_META_XMP_NAME); }
+
+Metadata Image::harmless_metadata(bool keep_location) const {
+  return {harmless_exif(blob_in(state_->header, VIPS_META_EXIF_NAME), keep_location),
+          harmless_xmp(xmp())};
+}
 
 bool Image::is_concealed() const { return carries_sealed_photo(file_); }
 

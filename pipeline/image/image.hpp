@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/image/kind.hpp"
+#include "pipeline/image/metadata.hpp"
 #include "pipeline/io/input.hpp"
 #include "pipeline/picture/orientation.hpp"
 
@@ -45,7 +45,8 @@ class Image {
   bool is_animation() const;
   // Of a document or a collection; the first, or the one that the file names, is shown.
   int pages() const;
-  Bytes exif() const;
+  Bytes xmp() const;
+  Metadata harmless_metadata(bool keep_location) const;
   bool is_concealed() const;
   // What the file holds beside its picture and its colours, in words.
   std::vector<std::string> other_contents() const;

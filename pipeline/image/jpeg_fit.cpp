@@ -32,10 +32,11 @@ bool halves_colour(Bytes jpeg) {
 
 }  // namespace
 
-std::vector<std::uint8_t> encode_jpeg_like(Bytes original, const AVFrame& picture, Bytes exif,
-                                           double most_bytes, const std::string& name) {
+std::vector<std::uint8_t> encode_jpeg_like(Bytes original, const AVFrame& picture,
+                                           const Metadata& metadata, double most_bytes,
+                                           const std::string& name) {
   const auto coded = [&](int level, bool halves) {
-    return assemble(encode(picture, Kind::Jpeg, {level, halves}, name), exif, {});
+    return assemble(encode(picture, Kind::Jpeg, {level, halves}, name), metadata, {});
   };
   const int level = level_of(original);
   std::vector<std::uint8_t> best = coded(level, halves_colour(original));

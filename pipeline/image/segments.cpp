@@ -86,9 +86,14 @@ class SegmentWriter {
 
   void put(Bytes bytes) { file_.insert(file_.end(), bytes.begin(), bytes.end()); }
 
-  void put_exif(Bytes exif) {
-    if (exif.empty()) return;
-    put_segment(is_png_ ? "eXIf" : kApp1, is_png_ ? Bytes() : as_bytes("Exif\0\0"sv), exif);
+  void put_metadata(const Metadata& metadata) {
+    if (!metadata.exif.empty()) {
+      put_segment(is_png_ ? "eXIf" : kApp1, as_bytes(is_png_ ? "" : "Exif\0\0"sv), metadata.exif);
+    }
+    if (metadata.xmp.empty()) return;
+    const std::string_view head =
+        is_png_ ? "XML:com.adobe.xmp\0\0\0\0\0"sv : "http://ns.adobe.com/xap/1.0/\0"sv;
+    put_segment(is_png_ ? "iTXt" : kApp1, as_bytes(head), as_bytes(metadata.xmp));
   }
 
   void put_pieces(Bytes sealed) {
@@ -145,13 +150,14 @@ host::Digest digest_of_picture(Bytes file) {
   return host::hash<host::Digest>({host::kPictureDomain, std::move(picture).file()});
 }
 
-std::vector<std::uint8_t> assemble(Bytes file, Bytes exif, Bytes sealed) {
+std::vector<std::uint8_t> assemble(Bytes file, const Metadata& metadata, Bytes sealed) {
   const bool is_png = kind_of(file) == Kind::Png;
-  SegmentWriter out(is_png, file.size() + exif.size() + carried_bytes(sealed.size()) + 32);
+  SegmentWriter out(is_png, file.size() + carried_bytes(sealed.size()) + 4096);
   out.put(file.first(is_png ? 8 : 2));
-  for (const Segment& segment : segments_of(file)) {
+  for (bool has_metadata = false; const Segment& segment : segments_of(file)) {
     const std::string_view type = segment.type;
-    if (type != kApp0 && type != "IHDR") out.put_exif(std::exchange(exif, {}));
+    if (type != kApp0 && type != "IHDR" && !std::exchange(has_metadata, true))
+      out.put_metadata(metadata);
     // A PNG file's come after its picture, which a browser can then show as it loads.
     if (is_png ? type == "IEND" : !segment.is_metadata()) out.put_pieces(std::exchange(sealed, {}));
     if (!segment.is_metadata() || type == kApp0 || type == kApp2 || type == "iCCP") {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "host/base/hashing.hpp"
-#include "pipeline/image/kind.hpp"
+#include "pipeline/image/metadata.hpp"
 
 namespace faceveil::image {
 
@@ -18,9 +18,9 @@ std::size_t trailing_bytes(Bytes file);
 // Of the coded picture alone, so that it outlasts a change of metadata.
 host::Digest digest_of_picture(Bytes file);
 
-// A JPEG or PNG file as libvips wrote it, with this EXIF block and this sealed photo in place of
-// all its metadata but the colour profile. Either may be empty.
-std::vector<std::uint8_t> assemble(Bytes file, Bytes exif, Bytes sealed);
+// A JPEG or PNG file as libvips wrote it, with this metadata in place of all its own but the colour
+// profile, and with a sealed photo unless that is empty.
+std::vector<std::uint8_t> assemble(Bytes file, const Metadata& metadata, Bytes sealed);
 // What a sealed photo of that size adds to a JPEG file.
 std::size_t carried_bytes(std::size_t sealed_bytes);
 

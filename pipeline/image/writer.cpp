@@ -87,13 +87,13 @@ std::vector<std::uint8_t> encode(const AVFrame& upright, Kind kind, Quality qual
 }
 
 void write(const AVFrame& picture, Orientation orientation, const OutputFile& file, bool lossless,
-           Bytes exif) {
+           const Metadata& metadata) {
   const Kind kind = kind_named(file.path()).value();
   av::Picture upright = packed(picture);
   if (orientation != Orientation()) upright = turn_upright(*upright, orientation);
   const std::vector<std::uint8_t> coded =
       encode(*upright, kind, {.lossless = lossless}, file.name());
-  file.write(kind == Kind::Jpeg || kind == Kind::Png ? assemble(coded, exif, {}) : coded);
+  file.write(kind == Kind::Jpeg || kind == Kind::Png ? assemble(coded, metadata, {}) : coded);
 }
 
 }  // namespace faceveil::image

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/image/kind.hpp"
+#include "pipeline/image/metadata.hpp"
 #include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/io/output_file.hpp"
 #include "pipeline/picture/orientation.hpp"
@@ -31,8 +31,8 @@ struct Quality {
 std::vector<std::uint8_t> encode(const AVFrame& upright, Kind kind, Quality quality,
                                  const std::string& name);
 
-// Upright, as the kind that the file's name says. JPEG and PNG take `exif`. Does not commit.
+// Upright, as the kind that the file's name says. JPEG and PNG take `metadata`. Does not commit.
 void write(const AVFrame& picture, Orientation orientation, const OutputFile& file,
-           bool lossless = false, Bytes exif = {});
+           bool lossless = false, const Metadata& metadata = {});
 
 }  // namespace faceveil::image

@@ -1,6 +1,7 @@
 // A run of the detector and the tracker alone.
+#include "faceveil/photo_options.hpp"
 #include "faceveil/video.hpp"
-#include "pipeline/detect/face_finder.hpp"
+#include "pipeline/detect/still.hpp"
 #include "pipeline/picture/upright_region.hpp"
 #include "pipeline/run/progress_counter.hpp"
 #include "pipeline/seal/concealer.hpp"
@@ -13,6 +14,21 @@ VideoSummary detect_video(Engine& engine, const std::filesystem::path& input,
                           const std::function<void(const Region&)>& each_face,
                           const Observer& observer) {
   const DetectorChoice choice = choose_detector(options, observer);
+  if (is_photo_name(input) && image::kind_of_file(input)) {
+    const std::vector<std::uint8_t> file = image::read_picture_file(input);
+    if (const image::Image photo(file, input); !photo.is_animation()) {
+      Frame frame{photo.decode(image::Image::Depth::Eight)};
+      frame.faces =
+          find_faces_in_still(engine, choice, options, photo, *frame.picture, 1, observer);
+      const FrameInfo info = layout_of(frame);
+      std::ranges::for_each(upright_regions(info), each_face);
+      ProgressCounter progress(observer, 1);
+      progress.count(info, true, 0, 0);
+      VideoSummary summary = progress.summary();
+      summary.detector = choice.detector;
+      return summary;
+    }
+  }
   Card card(engine, observer);
   SourceReader reader(input, {.threads = engine.threads(),
                               .stop = observer.stop,

@@ -7,8 +7,8 @@
 #include "faceveil/error.hpp"
 #include "faceveil/files.hpp"
 #include "host/base/csv.hpp"
-#include "pipeline/image/exif.hpp"
 #include "pipeline/image/image.hpp"
+#include "pipeline/image/metadata.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/segments.hpp"
 #include "pipeline/image/writer.hpp"
@@ -117,8 +117,7 @@ VideoSummary decrypt_photo(const std::vector<SecretKey>& keys, const fs::path& i
       sheet.write(*sheet_file, observer);
     }
     if (file && !as_original) {
-      image::write(*picture, {}, *file, options.encoding.lossless,
-                   image::harmless_exif(source.exif(), false));
+      image::write(*picture, {}, *file, options.encoding.lossless, source.harmless_metadata(false));
     }
   }
   if (file && as_original) file->write(original);
@@ -139,6 +138,11 @@ VideoSummary inspect_photo(const fs::path& input,
   const ConcealedPhoto photo(input);
   if (each_face) std::ranges::for_each(upright_regions(as_frame(photo.info)), each_face);
   return photo_summary(photo.info, photo.bytes, {});
+}
+
+bool is_concealed_photo(const fs::path& path) {
+  return image::kind_of_file(path) &&
+         image::carries_sealed_photo(image::as_bytes(read_input(path)));
 }
 
 std::optional<std::vector<std::uint8_t>> sealed_part_of(const fs::path& input) try {

@@ -12,9 +12,9 @@
 #include "pipeline/detect/given_regions.hpp"
 #include "pipeline/detect/still.hpp"
 #include "pipeline/detect/zones.hpp"
-#include "pipeline/image/exif.hpp"
 #include "pipeline/image/image.hpp"
 #include "pipeline/image/jpeg_fit.hpp"
+#include "pipeline/image/metadata.hpp"
 #include "pipeline/image/segments.hpp"
 #include "pipeline/image/writer.hpp"
 #include "pipeline/picture/masks.hpp"
@@ -112,7 +112,7 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
   const PixelLease lease(source.size());
   Frame frame{.picture = source.decode(image::Image::Depth::Eight), .duration = 1, .last = true};
   GivenRegions regions(options.regions, observer);
-  frame.faces = find_faces_in_still(engine, choice, options.detection, *frame.picture,
+  frame.faces = find_faces_in_still(engine, choice, options.detection, source, *frame.picture,
                                     regions.first_free_track(), observer);
   regions.add_to(frame);
   regions.check_all_used(false);
@@ -122,16 +122,16 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
   const FrameInfo layout = layout_of(frame);
   apply_mask(*frame.picture, layout, options.mask, nullptr);
   Previewer(observer).show(frame);
-  const std::vector<std::uint8_t> exif = image::harmless_exif(source.exif(), options.keep_location);
+  const image::Metadata metadata = source.harmless_metadata(options.keep_location);
   std::vector<std::uint8_t> picture;
   if (kind == image::Kind::Jpeg && source.kind() == image::Kind::Jpeg) {
     const std::size_t sealed = image::carried_bytes(
         host::sealed_photo_bytes(recipients, layout.records.size(), original.size()));
-    picture = image::encode_jpeg_like(original, *frame.picture, exif,
+    picture = image::encode_jpeg_like(original, *frame.picture, metadata,
                                       kMostGrowth * original.size() - sealed, file.name());
   } else {
-    picture =
-        image::assemble(image::encode(*frame.picture, kind, {.level = 90}, file.name()), exif, {});
+    picture = image::assemble(image::encode(*frame.picture, kind, {.level = 90}, file.name()),
+                              metadata, {});
   }
   if (kind == image::Kind::Jpeg && !is_opaque(*frame.picture)) {
     warn(observer, name + ": JPEG shows its transparent parts as white; .png keeps them");
@@ -145,7 +145,7 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
                              .picture = image::digest_of_picture(picture),
                              .faces = layout.records};
   const std::vector<std::uint8_t> whole =
-      image::assemble(picture, exif, host::seal_photo(recipients, info, original));
+      image::assemble(picture, metadata, host::seal_photo(recipients, info, original));
   file.write(whole);
   file.commit();
 

@@ -38,6 +38,10 @@ std::vector<Input> seeds() {
           input_of(kEmbeddings, npy("|u1", "False", 1)),
           input_of(kEmbeddings, "0.5 -1e-3\n1 2\n"),
           input_of(kEmbeddings, "Staff\r\nname;f0;f1\r\n\"Ruiz; Ana\";0,5;-1\r\n\r\nBo;1;2\r\n"),
+          input_of(kEmbeddings, "id,embedding\nAna,\"[0.5, -1]\"\nBo,[1,2]\n"),
+          input_of(kEmbeddings, R"({"data": [{"id": "Ana", "embedding": [0.5, -1]}]})"),
+          input_of(kEmbeddings, R"({"ids": [7, 8], "vectors": [[1, 2], "[3, 4]"]})"),
+          input_of(kEmbeddings, R"({"Ana": [[1, 2], [3, 4]], "Bo": [5, 6]})"),
           input_of(kIdList, "id\nJosé\n\"Ruiz, Ana\"\nعلی\u200Cرضا\n"),
           input_of(kIdTable, "Staff,\ndept,Name\nIT,'007\nHR,\"the \"\"Ace\"\"\"\nHR,Bo\n"),
           input_of(kPairs, "a,b,same\n0,1,1\n2,0,0\n")};

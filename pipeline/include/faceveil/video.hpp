@@ -269,6 +269,9 @@ void prepare_detector(const DetectionOptions& options, const Observer& observer 
 [[nodiscard]] VideoSummary inspect_video(const std::filesystem::path& input,
                                          const std::function<void(const Region&)>& each_face = {});
 
+// Whether it is a file that holds a sealed photo, intact or not.
+[[nodiscard]] bool is_concealed_photo(const std::filesystem::path& path);
+
 // The rectangles that encrypt_video would conceal. It writes nothing.
 [[nodiscard]] VideoSummary detect_video(Engine& engine, const std::filesystem::path& input,
                                         const DetectionOptions& options,

@@ -1,5 +1,6 @@
-#include "pipeline/image/exif.hpp"
+#include "pipeline/image/metadata.hpp"
 
+#include <fmt/format.h>
 #include <libexif/exif-data.h>
 
 #include <algorithm>
@@ -53,6 +54,37 @@ std::vector<std::uint8_t> harmless_exif(Bytes block, bool keep_location) {
   exif_data_save_data(kept.get(), &saved, &size);
   const std::unique_ptr<unsigned char, void (*)(void*)> owner(av::allocated(saved), std::free);
   return {saved + kExifPrefix.size(), saved + size};
+}
+
+std::string harmless_xmp(Bytes packet) {
+  const std::string_view text = as_text(packet);
+  std::string properties;
+  for (const char* name :
+       {"ProjectionType", "UsePanoramaViewer", "FullPanoWidthPixels", "FullPanoHeightPixels",
+        "CroppedAreaImageWidthPixels", "CroppedAreaImageHeightPixels", "CroppedAreaLeftPixels",
+        "CroppedAreaTopPixels", "PosePitchDegrees", "PoseRollDegrees", "InitialViewHeadingDegrees",
+        "InitialViewPitchDegrees"}) {
+    // As an attribute or as an element.
+    const std::string key = fmt::format("GPano:{}", name);
+    const std::size_t at = text.find(key);
+    if (at == std::string_view::npos) continue;
+    std::string value(text.substr(at + key.size(), kLongestValue));
+    value.erase(0, value.find_first_not_of("=\"'> "));
+    value.erase(std::ranges::find_if_not(value,
+                                         [](unsigned char letter) {
+                                           return std::isalnum(letter) != 0 || letter == '.' ||
+                                                  letter == '-';
+                                         }),
+                value.end());
+    properties += fmt::format(" {}='{}'", key, value);
+  }
+  if (!properties.starts_with(" GPano:ProjectionType")) return {};
+  return fmt::format(
+      "<x:xmpmeta xmlns:x='adobe:ns:meta/'>"
+      "<rdf:RDF xmlns:rdf='http://www.w3.org/1999/02/22-rdf-syntax-ns#'>"
+      "<rdf:Description rdf:about='' xmlns:GPano='http://ns.google.com/photos/1.0/panorama/'{}/>"
+      "</rdf:RDF></x:xmpmeta>",
+      properties);
 }
 
 }  // namespace faceveil::image
