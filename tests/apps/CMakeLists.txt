@@ -2,7 +2,7 @@ faceveil_test(video_app_test DRIVER
   SLOW AnEndlessPipe Covers[.] EveryOrdinaryFile FacesAreFoundCloseUp
        FacesOfEverySize HaarDoesNotDependOn TheLargestFaces TheSummaryTellsWhen
   SOURCES analyze_test.cpp archives_test.cpp awkward_test.cpp command_line_test.cpp copies_test.cpp
-          coverage_test.cpp evaluate_test.cpp
+          containers_test.cpp coverage_test.cpp evaluate_test.cpp photos_test.cpp reported_test.cpp
           detection_test.cpp downloads_test.cpp fake_camera.cpp folders_test.cpp inputs_test.cpp
           irregular_test.cpp limits_test.cpp live_test.cpp models_test.cpp outputs_test.cpp
           pipes_test.cpp recording_editor.cpp round_trip_test.cpp sound_test.cpp tampering_test.cpp

@@ -2,7 +2,7 @@ find_package(SQLite3 REQUIRED)
 
 faceveil_test(gallery_test DRIVER
   SLOW Models/Lfw RemovalLeavesNoByte
-  SOURCES calibration_test.cpp fit_test.cpp frozen_test.cpp gallery_test.cpp idface_files_test.cpp
+  SOURCES calibration_test.cpp exports_test.cpp fit_test.cpp frozen_test.cpp gallery_test.cpp idface_files_test.cpp
           idface_test.cpp ids_test.cpp inputs_test.cpp lfw_test.cpp rollback_test.cpp
           store_test.cpp
   LIBRARIES faceveil::gallery fmt::fmt SQLite::SQLite3 Threads::Threads)

@@ -7,6 +7,7 @@
 #include "faceveil/error.hpp"
 #include "host/base/hashing.hpp"
 #include "host/keys/mlkem.hpp"
+#include "host/recording/sealed_photo.hpp"
 #include "kernels/common/secret.hpp"
 #include "tests/host/frames.hpp"
 #include "tests/support/files.hpp"
@@ -83,6 +84,15 @@ void exercise(Backend backend, Scheme scheme, bool leak) {
   std::printf("checked %s on %s\n", std::string(name(scheme)).c_str(), engine.hardware().c_str());
 }
 
+void exercise_photo(Scheme scheme) {
+  const SecretKey key = secret_key(scheme);
+  const std::vector<std::uint8_t> file(100, 7), secret = file;
+  kernels::classify(secret.data(), secret.size());
+  const auto sealed = host::seal_photo({&key.public_key(), 1},
+                                       {.width = 1, .height = 1, .extension = "jpg"}, secret);
+  require(host::same(host::open_photo({&key, 1}, sealed), file), "the photo comes back");
+}
+
 }  // namespace
 
 void exercise_secrets(bool leak) {
@@ -96,6 +106,7 @@ void exercise_secrets(bool leak) {
   }
   for (const Scheme scheme : kSchemes) {
     exercise(Backend::Reference, scheme, false);
+    exercise_photo(scheme);
     if (scheme == Scheme::MlKem768) continue;  // the same code on every back end
     on_each_instruction_set([&] { exercise(Backend::Simd, scheme, false); });
   }

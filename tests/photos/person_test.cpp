@@ -66,6 +66,20 @@ class OnePerson : public Studio {
   }
 };
 
+TEST_F(OnePerson, ComesBackAloneFromAPhotoAndIsKnownFromAHeicFile) {
+  make_pair("pair.png");
+  ASSERT_THAT(shell("vips copy " + photo(4, 2) + " him.heic"), Succeeds());
+  ASSERT_THAT(faceveil("encrypt pair.png -r m.pub -o veiled.png"), Succeeds());
+  ASSERT_THAT(decrypt("veiled.png -o back.png --person him.heic"s + kFaceNet), Succeeds());
+  const auto part = [&](const char* file, const char* crop) {
+    return ffmpeg(fmt::format("-i {} -vf crop={} -f rawvideo -", file, crop));
+  };
+  EXPECT_EQ(part("back.png", "200:320:320:0"), part("pair.png", "200:320:320:0"));
+  EXPECT_EQ(part("back.png", "100:100:110:110"), std::string(100 * 100 * 3, 0));
+  EXPECT_THAT(decrypt("veiled.png -o none.png --person " + photo(5, 1) + kFaceNet),
+              ExitsWith(1, "no face in"));
+}
+
 TEST_F(OnePerson, OnlyTheirFacesComeBackEvenFromATrackThatChangesHands) {
   make_recording(
       {"[0]null", "[1]null", "[0][1]overlay=enable=gte(n\\,4)", "[0][2]overlay=enable=lt(n\\,4)",

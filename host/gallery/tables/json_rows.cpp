@@ -149,6 +149,15 @@ class JsonRows {
       for (const Value& row : *values) add_row(row);
       return add_columns(all);
     }
+    // pandas keeps each column under the numbers of its rows.
+    const auto is_column = [&](const Value& value) {
+      return value.is_object() && value.size() == all.front().size();
+    };
+    if (const Value* values = member(all, kVectorHeadings, false);
+        values != nullptr && all.size() > 1 && std::all_of(all.begin(), all.end(), is_column)) {
+      for (const auto& [number, row] : values->items()) add_row(row);
+      return add_columns(all);
+    }
     // A list of records in an envelope, as an API answers.
     const auto is_records = [](const Value& value) {
       return value.is_array() && !value.empty() && value[0].is_object();
@@ -173,7 +182,7 @@ class JsonRows {
 
   void add_columns(const Value& all) {
     for (const auto& [heading, cells] : all.items()) {
-      if (!is_heading(heading, kIdHeadings) || !cells.is_array()) continue;
+      if (!is_heading(heading, kIdHeadings) || !cells.is_structured()) continue;
       if (cells.size() != rows_) {
         throw Error(fmt::format("{} has {} rows, but {} under {}", source_, rows_, cells.size(),
                                 excerpt(heading)));
