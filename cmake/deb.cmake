@@ -37,7 +37,7 @@ if(FACEVEIL_VIDEO)
        ca-certificates  # for the models' hub, and for https inputs
        ffmpeg           # for --preview
        libavcodec-dev libavdevice-dev libavformat-dev libavutil-dev libswresample-dev libswscale-dev
-       libcurl4-openssl-dev libexif-dev liblcms2-dev libvips-dev
+       libcurl4-openssl-dev libavif-dev libexif-dev liblcms2-dev libtiff-dev libvips-dev
        libopencv-core-dev libopencv-dnn-dev libopencv-imgproc-dev libopencv-objdetect-dev)
 endif()
 list(JOIN recommended ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)

@@ -32,7 +32,7 @@ function(faceveil_find_dependencies component missing)
   # The prefix keeps these apart from a user's own PkgConfig::FFMPEG, which may have fewer modules.
   set(modules_FFMPEG libavformat>=59.27 libavcodec libavdevice libavutil libswscale libswresample)
   set(modules_GRPC grpc++)
-  set(modules_IMAGES vips-cpp>=8.14 lcms2 libexif)
+  set(modules_IMAGES vips-cpp>=8.14 lcms2 libavif libexif libtiff-4)
   set(modules_PROTOBUF protobuf)
   set(modules_UTF8PROC libutf8proc)
   set(modules_ZIP libzip)

@@ -35,6 +35,7 @@ add_library(faceveil_gallery STATIC
   tables/header_likeness.cpp
   tables/id_files.cpp
   tables/ids.cpp
+  tables/json.cpp
   tables/json_rows.cpp
   tables/npy.cpp
   tables/npz.cpp
@@ -48,4 +49,5 @@ target_link_libraries(faceveil_gallery
                               PkgConfig::FACEVEIL_UTF8PROC PkgConfig::FACEVEIL_ZIP
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # nlohmann/json is slow to optimise and never hot.
-set_source_files_properties(settings.cpp tables/json_rows.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(settings.cpp tables/json.cpp tables/json_rows.cpp
+                            PROPERTIES COMPILE_OPTIONS -O1)

@@ -39,10 +39,11 @@ std::vector<Face> find_faces_in_still(Engine& engine, const DetectorChoice& choi
   const av::Picture colours = image::in_srgb(picture);
   std::vector<Face> faces = search(av::Picture(av::allocated(av_frame_clone(colours.get()))));
   // A face may be in the colours, which any editor can make opaque, or be drawn by the alpha.
-  if (!is_opaque(*colours)) {
-    av::Picture on_white(av::allocated(av_frame_clone(colours.get())));
-    show_over(Backdrop::White, *on_white);
-    for (const Face& face : search(std::move(on_white))) {
+  for (const Backdrop backdrop : {Backdrop::White, Backdrop::Black}) {
+    if (is_opaque(*colours)) break;
+    av::Picture shown(av::allocated(av_frame_clone(colours.get())));
+    show_over(backdrop, *shown);
+    for (const Face& face : search(std::move(shown))) {
       const auto covers = [&](const Face& other) {
         return share_inside(box_of_face(face), box_of_face(other)) >= kSameFaceShare;
       };

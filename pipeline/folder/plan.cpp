@@ -10,6 +10,7 @@
 #include "host/base/csv.hpp"
 #include "pipeline/folder/listing.hpp"
 #include "pipeline/image/image.hpp"
+#include "pipeline/image/segments.hpp"
 #include "pipeline/image/writer.hpp"
 #include "pipeline/restore/photo.hpp"
 #include "pipeline/restore/recording_file.hpp"
@@ -69,17 +70,19 @@ bool is_still(const fs::path& recording) {
 std::optional<image::Kind> concealed_kind_of(const fs::path& input, bool lossless) {
   using image::Kind;
   const std::optional<Kind> kind = image::kind_of_file(input);
-  const bool may_be_series = kind == Kind::Jpeg && ends_in(input, "mjpeg,mjpg,jpegs");
-  if (!kind || may_be_series) return std::nullopt;
+  if (!kind) return std::nullopt;
   const Kind usual = lossless || kind == Kind::Png ? Kind::Png : Kind::Jpeg;
-  if (kind == Kind::Jpeg) return usual;
+  if (kind == Kind::Jpeg && is_photo_name(input)) return usual;
   try {
     const std::vector<std::uint8_t> file = image::read_picture_file(input);
     const image::Image picture(file, input);
-    if (picture.is_animation()) return std::nullopt;
+    const bool is_series =
+        !is_photo_name(input) &&
+        image::kind_of(image::Bytes(file).last(image::trailing_bytes(file))) == kind;
+    if (is_series || picture.is_animation()) return std::nullopt;
     return picture.has_alpha() ? Kind::Png : usual;
   } catch (const Error&) {
-    return usual;
+    return is_photo_name(input) ? std::optional(usual) : std::nullopt;
   }
 }
 

@@ -16,15 +16,34 @@ namespace {
 constexpr AVRational kMilliseconds = {1, 1000};
 constexpr int kStillMilliseconds = 40;
 
+void check_fits_a_video(const Image& picture, const std::string& name) {
+  const auto [width, height] = picture.size();
+  try {
+    av::check_picture_size(name, static_cast<int>(width), static_cast<int>(height));
+  } catch (const Error& error) {
+    if (picture.is_animation()) throw;
+    throw Error(fmt::format("{} for a video, and an output named .jpg takes more", error.what()));
+  }
+  if (picture.kind() == Kind::Tiff && picture.pages() > 1) {
+    throw Error(name + " has several pages, and a video would keep only the first; an output " +
+                "named .jpg keeps them all");
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<AsVideo> AsVideo::open(AVIOContext& source, const std::string& name, bool is_file) {
   const std::string start = av::peek(source, kSignatureBytes);
   refuse_unreadable_kind(name, as_bytes(start));
   const std::optional<Kind> kind = kind_of(as_bytes(start));
-  const bool stands_alone =
-      kind == Kind::Heic || kind == Kind::Avif || kind == Kind::Webp || kind == Kind::Tiff;
-  const bool is_named = is_file && is_photo_name(name) && (kind == Kind::Jpeg || kind == Kind::Png);
+  const bool is_animated_webp =
+      kind == Kind::Webp && start.size() > 20 && start[15] == 'X' && (start[20] & 2) != 0;
+  // FFmpeg's reader of GIF needs to seek.
+  const bool stands_alone = kind == Kind::Heic || kind == Kind::Avif || kind == Kind::Tiff ||
+                            is_animated_webp || is_avif_sequence(as_bytes(start)) ||
+                            (kind == Kind::Gif && source.seekable == 0);
+  const bool is_named = is_file && is_photo_name(name) &&
+                        (kind == Kind::Jpeg || kind == Kind::Png || kind == Kind::Webp);
   if (!stands_alone && !is_named) return nullptr;
   std::vector<std::uint8_t> file = read_picture_stream(source, name);
   if (kind == Kind::Png && Image(file, name).is_animation()) {
@@ -34,28 +53,27 @@ std::unique_ptr<AsVideo> AsVideo::open(AVIOContext& source, const std::string& n
   return std::make_unique<AsVideo>(std::move(file), name);
 }
 
-AsVideo::AsVideo(std::vector<std::uint8_t> file, const std::string& name)
-    : file_(std::move(file)),
-      image_(file_, name),
-      delays_(image_.is_animation() ? image_.delays() : std::vector{kStillMilliseconds}) {
-  const auto [width, height] = image_.size();
-  try {
-    av::check_picture_size(name, static_cast<int>(width), static_cast<int>(height));
-  } catch (const Error& error) {
-    if (image_.is_animation()) throw;
-    throw Error(fmt::format("{} for a video, and an output named .jpg takes more", error.what()));
+AsVideo::AsVideo(std::vector<std::uint8_t> file, const std::string& name) : file_(std::move(file)) {
+  if (is_avif_sequence(file_)) {
+    animation_ = Animation::of_avif(file_, name);
+  } else {
+    check_fits_a_video(image_.emplace(file_, name), name);
+    if (image_->is_animation()) animation_ = Animation::of(*image_, file_, name);
   }
-  if (image_.kind() == Kind::Tiff && image_.pages() > 1) {
-    throw Error(name + " has several pages, and a video would keep only the first; an output " +
-                "named .jpg keeps them all");
-  }
-  first_ = decode(0);
+  delays_ = animation_ ? animation_->delays() : std::vector{kStillMilliseconds};
+  first_ = decode();
 }
 
 // Few players heed a video's profile.
-av::Picture AsVideo::decode(std::size_t index) {
-  return in_srgb(image_.is_animation() ? *image_.decode_frame(static_cast<int>(index))
-                                       : *image_.decode(Image::Depth::Own));
+av::Picture AsVideo::decode() {
+  return in_srgb(animation_ ? *animation_->next() : *image_.value().decode(Image::Depth::Own));
+}
+
+std::vector<std::string> AsVideo::other_contents() const {
+  if (!image_) return {};
+  std::vector<std::string> found = image_->other_contents();
+  if (!animation_ && image_->pages() > 1) found.emplace_back("its further pictures");
+  return found;
 }
 
 void AsVideo::describe(AVFormatContext& context) const {
@@ -79,7 +97,7 @@ void AsVideo::describe(AVFormatContext& context) const {
 
 av::Packet AsVideo::read() {
   if (next_ == delays_.size()) return nullptr;
-  const av::Picture picture = next_ == 0 ? std::move(first_) : decode(next_);
+  const av::Picture picture = next_ == 0 ? std::move(first_) : decode();
   const AVPixelFormat format = av::pixel_format(*picture);
   av::Packet packet = av::make_packet();
   av::check(av_new_packet(packet.get(),

@@ -1,16 +1,18 @@
-// A photo or an animated WebP file as a stream of raw video, for the stages that take frames.
+// A photo or an animation as a stream of raw video, for the stages that take frames.
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "pipeline/image/image.hpp"
+#include "pipeline/image/animation.hpp"
 
 namespace faceveil::image {
 
 class AsVideo {
  public:
   // Null, with `source` where it was, if FFmpeg is to read it: what is no picture, or may be a
-  // series of them, and GIF and animated PNG. Throws Error for a picture that no video can hold.
+  // series of them, and animated PNG, and a GIF file. Throws Error for a picture that no video can
+  // hold.
   static std::unique_ptr<AsVideo> open(AVIOContext& source, const std::string& name, bool is_file);
 
   AsVideo(std::vector<std::uint8_t> file, const std::string& name);
@@ -20,13 +22,16 @@ class AsVideo {
   // Null after the last.
   av::Packet read();
 
-  const Image& image() const { return image_; }
+  bool is_concealed() const { return image_ && image_->is_concealed(); }
+  // What the video lacks, in words.
+  std::vector<std::string> other_contents() const;
 
  private:
-  av::Picture decode(std::size_t index);
+  av::Picture decode();
 
   std::vector<std::uint8_t> file_;
-  Image image_;
+  std::optional<Image> image_;
+  std::unique_ptr<Animation> animation_;
   std::vector<int> delays_;
   av::Picture first_;
   std::size_t next_ = 0;

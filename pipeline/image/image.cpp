@@ -8,8 +8,10 @@
 #include "faceveil/printable.hpp"
 #include "faceveil/video.hpp"
 #include "host/recording/sealed_photo.hpp"
+#include "pipeline/image/heif.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/segments.hpp"
+#include "pipeline/image/tiff.hpp"
 #include "pipeline/image/vips.hpp"
 #include "pipeline/io/still.hpp"
 #include "pipeline/picture/converter.hpp"
@@ -39,50 +41,6 @@ AVCodecID ffmpeg_codec(Kind kind) {
   return kind == Kind::JpegXl ? AV_CODEC_ID_JPEGXL : AV_CODEC_ID_NONE;
 }
 
-// Reads only the header. Warnings pass, since cameras cause many that viewers ignore.
-VImage load(Kind kind, Bytes file, vips::VOption* options = VImage::option(),
-            VipsFailOn fail_on = VIPS_FAIL_ON_TRUNCATED) {
-  const char* loader = "heifload_source";
-  if (kind == Kind::Jpeg) loader = "jpegload_source";
-  if (kind == Kind::Png) loader = "pngload_source";
-  if (kind == Kind::Webp) loader = "webpload_source";
-  if (kind == Kind::Gif) loader = "gifload_source";
-  if (kind == Kind::Tiff) loader = "tiffload_source";
-  // Its own limit is 16,384 pixels a side, which panoramas pass.
-  if (kind == Kind::Heic || kind == Kind::Avif) options->set("unlimited", true);
-  VImage loaded;
-  // In sequence, or a large picture would go to a temporary file, faces and all.
-  VImage::call(loader,
-               options->set("source", vips::VSource::new_from_memory(file.data(), file.size()))
-                   ->set("access", VIPS_ACCESS_SEQUENTIAL)
-                   ->set("fail_on", fail_on)
-                   ->set("out", &loaded));
-  return loaded;
-}
-
-int number_in(const VImage& header, const char* field, int otherwise) {
-  return header.get_typeof(field) != 0 ? header.get_int(field) : otherwise;
-}
-
-Bytes blob_in(const VImage& header, const char* field) {
-  if (header.get_typeof(field) == 0) return {};
-  std::size_t size = 0;
-  const void* data = header.get_blob(field, &size);
-  return {static_cast<const std::uint8_t*>(data), size};
-}
-
-// A raw file under another name: a preview, and below it a picture that is larger, or no picture.
-bool has_raw_picture(Bytes file, const VImage& first) try {
-  for (int index = 0; index < number_in(first, VIPS_META_N_SUBIFDS, 0); ++index) {
-    const VImage below = load(Kind::Tiff, file, VImage::option()->set("subifd", index));
-    if (below.width() > first.width()) return true;
-  }
-  return false;
-} catch (const vips::VError& error) {
-  take_complaint(error);
-  return true;
-}
-
 // Grey, RGB or RGBA, of 8 or 16 bits.
 VImage in_plain_layout(VImage picture) {
   const VipsInterpretation meaning = picture.guess_interpretation();
@@ -102,6 +60,16 @@ VImage in_plain_layout(VImage picture) {
   return picture.bands() > 4 ? picture.extract_band(0, VImage::option()->set("n", 4)) : picture;
 }
 
+Size sides_of(const VImage& picture) {
+  return {static_cast<std::uint32_t>(picture.width()),
+          static_cast<std::uint32_t>(picture.height())};
+}
+
+VImage cropped(const VImage& whole, const HeifProperties& heif) {
+  const std::optional<Rect> part = heif.crop(sides_of(whole));
+  return part ? whole.crop(part->x, part->y, part->width, part->height) : whole;
+}
+
 AVPixelFormat packed_format(AVPixelFormat model, bool deep) {
   if (faceveil::has_alpha(model)) return deep ? AV_PIX_FMT_RGBA64 : AV_PIX_FMT_RGBA;
   if (is_grey(model)) return deep ? AV_PIX_FMT_GRAY16 : AV_PIX_FMT_GRAY8;
@@ -109,6 +77,10 @@ AVPixelFormat packed_format(AVPixelFormat model, bool deep) {
 }
 
 }  // namespace
+
+std::string unreadable(const std::string& name) {
+  return name + " is cut short or damaged, or has a layout that cannot be read";
+}
 
 av::Picture packed(const AVFrame& picture) {
   const AVPixelFormat format = av::pixel_format(picture);
@@ -161,25 +133,33 @@ std::vector<std::uint8_t> read_picture_file(const std::filesystem::path& path,
 }
 
 struct Image::State {
+  explicit State(Bytes file) : heif(file), untransformed(heif.untransformed_file()) {}
+
+  HeifProperties heif;
+  std::vector<std::uint8_t> untransformed;
   av::Picture decoded;  // by FFmpeg, which has no way to read only a header
-  VImage header, frames;
+  VImage header;
+
+  // Cropped, and not yet turned.
+  VImage open(const Image& image, bool only_header) const {
+    if (decoded) return view_of(*decoded);
+    if (image.kind_ == Kind::Tiff) return load_tiff(image.file_, only_header, image.name_);
+    VImage whole = load(image.kind_, untransformed.empty() ? image.file_ : untransformed);
+    if (heif.is_premultiplied() && whole.has_alpha())
+      whole = whole.unpremultiply().cast(whole.format());
+    return cropped(whole, heif);
+  }
 };
 
 Image::Image(Bytes file, std::string name)
     : file_(file),
       name_(std::move(name)),
       kind_(require_kind(file, name_)),
-      state_(std::make_unique<State>()) {
-  const std::string failure = name_ + " is damaged, or has a layout that cannot be read";
-  with_vips(failure, [&] {
-    if (const AVCodecID codec = ffmpeg_codec(kind_); codec != AV_CODEC_ID_NONE) {
-      state_->decoded = packed(*av::decode_picture_file(codec, file, kMaxPixels, failure));
-      state_->header = view_of(*state_->decoded);
-      return;
-    }
-    state_->header = load(kind_, file);
-    if (kind_ == Kind::Tiff && has_raw_picture(file, state_->header)) refuse_raw_file(name_);
-  });
+      state_(std::make_unique<State>(file)) {
+  if (const AVCodecID codec = ffmpeg_codec(kind_); codec != AV_CODEC_ID_NONE) {
+    state_->decoded = packed(*av::decode_picture_file(codec, file, kMaxPixels, unreadable(name_)));
+  }
+  state_->header = with_vips(unreadable(name_), [&] { return state_->open(*this, true); });
   const auto [width, height] = size();
   if (std::max(width, height) > kMaxSide || std::uint64_t{width} * height > kMaxPixels) {
     throw Error(fmt::format("{} measures {}x{}; the limit is {} megapixels, and {} pixels a side",
@@ -190,16 +170,12 @@ Image::Image(Bytes file, std::string name)
 Image::~Image() = default;
 
 Orientation Image::orientation() const {
+  if (kind_ == Kind::Heic || kind_ == Kind::Avif) return state_->heif.orientation();
   const int code = number_in(state_->header, VIPS_META_ORIENTATION, 1);
-  // HEIF has boxes of its own for it, which have been applied.
-  const bool counts = code >= 1 && code <= 8 && kind_ != Kind::Heic && kind_ != Kind::Avif;
-  return Orientation::from_exif(counts ? code : 1);
+  return Orientation::from_exif(code >= 1 && code <= 8 ? code : 1);
 }
 
-Size Image::size() const {
-  return orientation().upright({static_cast<std::uint32_t>(state_->header.width()),
-                                static_cast<std::uint32_t>(state_->header.height())});
-}
+Size Image::size() const { return orientation().upright(sides_of(state_->header)); }
 
 bool Image::has_alpha() const { return state_->header.has_alpha(); }
 
@@ -213,8 +189,10 @@ bool Image::is_animation() const {
 Bytes Image::xmp() const { return blob_in(state_->header, VIPS_META_XMP_NAME); }
 
 Metadata Image::harmless_metadata(bool keep_location) const {
-  return {harmless_exif(blob_in(state_->header, VIPS_META_EXIF_NAME), keep_location),
-          harmless_xmp(xmp())};
+  // libvips does not see a block that follows a PNG file's picture.
+  const Bytes exif =
+      find_segment(file_, "eXIf").value_or(blob_in(state_->header, VIPS_META_EXIF_NAME));
+  return {harmless_exif(exif, keep_location), harmless_xmp(xmp())};
 }
 
 bool Image::is_concealed() const { return carries_sealed_photo(file_); }
@@ -242,12 +220,11 @@ av::Picture Image::decode(Depth depth) const {
     const VImage plain = in_plain_layout(loaded);
     return render(depth == Depth::Eight && !profile.is_hdr ? plain.msb() : plain);
   };
-  av::Picture picture = with_vips(name_ + " is cut short or damaged", [&] {
+  av::Picture picture = with_vips(unreadable(name_), [&] {
     try {
-      return pixels(state_->decoded ? state_->header : load(kind_, file_));
-    } catch (const vips::VError& error) {
+      return pixels(state_->open(*this, false));
+    } catch (const vips::VError&) {
       if (kind_ != Kind::Jpeg) throw;
-      take_complaint(error);
     }
     // Some cameras leave out the marker at the end, and nothing else.
     std::vector<std::uint8_t> ended(file_.begin(), file_.end());
@@ -262,26 +239,6 @@ av::Picture Image::decode(Depth depth) const {
   }
   forget_hidden_colours(*picture);
   return picture;
-}
-
-std::vector<int> Image::delays() const {
-  constexpr int kTooShort = 10, kInstead = 100;  // as browsers have it
-  std::vector<int> delays;
-  if (state_->header.get_typeof("delay") != 0) delays = state_->header.get_array_int("delay");
-  delays.resize(pages());
-  std::ranges::replace_if(delays, [](int delay) { return delay <= kTooShort; }, kInstead);
-  return delays;
-}
-
-av::Picture Image::decode_frame(int index) {
-  av::Picture picture = with_vips(name_ + " is cut short or damaged", [&] {
-    if (index == 0) state_->frames = load(kind_, file_, VImage::option()->set("n", -1));
-    const int width = state_->header.width(), height = state_->header.height();
-    return render(state_->frames.crop(0, index * height, width, height));
-  });
-  attach_profile(*picture, blob_in(state_->header, VIPS_META_ICC_NAME));
-  return orientation() == Orientation() ? std::move(picture)
-                                        : turn_upright(*picture, orientation());
 }
 
 }  // namespace faceveil::image

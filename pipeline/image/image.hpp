@@ -23,6 +23,9 @@ std::vector<std::uint8_t> read_picture_file(const std::filesystem::path& path,
 // The same for the rest of a stream, of any kind.
 std::vector<std::uint8_t> read_picture_stream(AVIOContext& source, const std::string& name);
 
+// The start of a message.
+std::string unreadable(const std::string& name);
+
 // Any picture as grey, RGB or RGBA, of 8 or 16 bits.
 av::Picture packed(const AVFrame& picture);
 
@@ -53,10 +56,6 @@ class Image {
 
   // Upright grey, RGB or RGBA, with its ICC profile. What transparency hid is gone.
   av::Picture decode(Depth depth) const;
-
-  // Of an animated WebP file: how long each frame lasts, in milliseconds; and the frames, in order.
-  std::vector<int> delays() const;
-  av::Picture decode_frame(int index);
 
  private:
   struct State;

@@ -46,10 +46,6 @@ constexpr Signature kSignatures[] = {{Kind::Jpeg, "\xFF\xD8\xFF"},
                                      {Kind::Tiff, "II+\0"sv},
                                      {Kind::Tiff, "MM\0+"sv},
                                      {Kind::Bmp, "BM", 15, "\0\0\0"sv},
-                                     {Kind::Pnm, "P2"},
-                                     {Kind::Pnm, "P3"},
-                                     {Kind::Pnm, "P5"},
-                                     {Kind::Pnm, "P6"},
                                      {Kind::Jpeg2000, "\0\0\0\x0CjP  "sv},
                                      {Kind::JpegXl, "\0\0\0\x0CJXL "sv},
                                      {Kind::JpegXl, "\xFF\x0A"}};
@@ -69,9 +65,17 @@ bool has_brand(std::string_view start, std::string_view brand) {
 
 }  // namespace
 
-bool is_sequence(Bytes start) {
-  const std::string_view text = as_text(start).substr(0, kSignatureBytes);
-  return has_brand(text, "avis") || has_at(text, 4, "ftypmsf1") || has_at(text, 4, "ftyphevc");
+bool is_avif_sequence(Bytes start) {
+  return has_brand(as_text(start).substr(0, kSignatureBytes), "avis");
+}
+
+bool looks_like_video(Bytes start) {
+  std::array<std::uint8_t, kSignatureBytes + AVPROBE_PADDING_SIZE> padded{};
+  const std::size_t size = std::min(start.size(), kSignatureBytes);
+  std::copy_n(start.begin(), size, padded.begin());
+  const AVProbeData probe{"", padded.data(), static_cast<int>(size)};
+  int score = 0;
+  return av_probe_input_format3(&probe, 1, &score) != nullptr && score > AVPROBE_SCORE_EXTENSION;
 }
 
 std::optional<Kind> kind_of(Bytes start) {
@@ -79,7 +83,12 @@ std::optional<Kind> kind_of(Bytes start) {
   for (const auto& [kind, first, offset, more] : kSignatures) {
     if (text.starts_with(first) && has_at(text, offset, more)) return kind;
   }
-  if (is_sequence(start)) return std::nullopt;
+  if (text.size() > 3 && text[0] == 'P' && text[1] >= '1' && text[1] <= '6' &&
+      std::isspace(start[2]) != 0 && (text[3] == '#' || std::isdigit(start[3]) != 0)) {
+    return Kind::Pnm;
+  }
+  if (is_avif_sequence(start) || has_at(text, 4, "ftypmsf1") || has_at(text, 4, "ftyphevc"))
+    return std::nullopt;
   if (has_brand(text, "avif")) return Kind::Avif;
   const bool is_heif =
       has_brand(text, "heic") || has_brand(text, "heix") || has_brand(text, "mif1");

@@ -26,8 +26,9 @@ inline constexpr std::size_t kSignatureBytes = 64;
 
 // Nothing for a video, a sequence of HEIF pictures, or anything else.
 std::optional<Kind> kind_of(Bytes start);
-// Whether it is such a sequence, as an animated AVIF file is.
-bool is_sequence(Bytes start);
+// Of what is no picture: whether FFmpeg knows those bytes as the start of a video.
+bool looks_like_video(Bytes start);
+bool is_avif_sequence(Bytes start);
 // As kind_of, and nothing unless it is a regular file that can be read.
 std::optional<Kind> kind_of_file(const std::filesystem::path& path);
 // By the extension, in any case.

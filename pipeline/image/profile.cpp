@@ -11,6 +11,7 @@ extern "C" {
 #include <array>
 #include <cmath>
 
+#include "pipeline/image/heif.hpp"
 #include "pipeline/image/segments.hpp"
 #include "pipeline/picture/converter.hpp"
 
@@ -144,13 +145,9 @@ Profile profile_of(Bytes file, Bytes embedded) {
     return profile_numbered((*codes)[0], (*codes)[1]);
   }
   if (!embedded.empty()) return {{embedded.begin(), embedded.end()}};
-  const std::optional<Kind> kind = kind_of(file);
-  if (kind == Kind::Png) return profile_of_chunks(file);
-  if (kind != Kind::Heic && kind != Kind::Avif) return {};
-  constexpr std::string_view kBox("\0\0\0\023colrnclx", 12);
-  const std::size_t at = as_text(file).find(kBox);
-  if (at == std::string_view::npos || at + kBox.size() + 4 > file.size()) return {};
-  return profile_numbered(AV_RB16(&file[at + kBox.size()]), AV_RB16(&file[at + kBox.size() + 2]));
+  if (const auto codes = HeifProperties(file).colour_codes())
+    return profile_numbered(codes->first, codes->second);
+  return kind_of(file) == Kind::Png ? profile_of_chunks(file) : Profile();
 }
 
 void attach_profile(AVFrame& picture, Bytes icc) {

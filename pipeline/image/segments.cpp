@@ -20,8 +20,8 @@ constexpr std::string_view kIdentifier = "faceveil sealed\0"sv;
 constexpr std::size_t kPieceHeadBytes = kIdentifier.size() + 4;  // with the piece's number
 constexpr std::size_t kJpegPieceBytes = 0xFFFF - 2 - kPieceHeadBytes, kPngPieceBytes = 1 << 20;
 
-constexpr std::string_view kApp0 = "\xE0", kApp1 = "\xE1", kApp2 = "\xE2", kApp15 = "\xEF",
-                           kScan = "\xDA", kComment = "\xFE", kSealedChunk = "fvSe";
+constexpr std::string_view kApp1 = "\xE1", kApp2 = "\xE2", kApp15 = "\xEF", kScan = "\xDA",
+                           kComment = "\xFE", kSealedChunk = "fvSe";
 
 struct Segment {
   std::string_view type;  // a marker's second byte, or a chunk's four letters
@@ -154,13 +154,14 @@ std::vector<std::uint8_t> assemble(Bytes file, const Metadata& metadata, Bytes s
   const bool is_png = kind_of(file) == Kind::Png;
   SegmentWriter out(is_png, file.size() + carried_bytes(sealed.size()) + 4096);
   out.put(file.first(is_png ? 8 : 2));
+  // Some programs know a JPEG file only by its JFIF segment.
+  if (!is_png) out.put(as_bytes("\xFF\xE0\0\x10JFIF\0\1\2\0\0\1\0\1\0\0"sv));
   for (bool has_metadata = false; const Segment& segment : segments_of(file)) {
     const std::string_view type = segment.type;
-    if (type != kApp0 && type != "IHDR" && !std::exchange(has_metadata, true))
-      out.put_metadata(metadata);
+    if (type != "IHDR" && !std::exchange(has_metadata, true)) out.put_metadata(metadata);
     // A PNG file's come after its picture, which a browser can then show as it loads.
     if (is_png ? type == "IEND" : !segment.is_metadata()) out.put_pieces(std::exchange(sealed, {}));
-    if (!segment.is_metadata() || type == kApp0 || type == kApp2 || type == "iCCP") {
+    if (!segment.is_metadata() || type == kApp2 || type == "iCCP") {
       out.put(segment.whole);
     }
   }

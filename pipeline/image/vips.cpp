@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <mutex>
+#include <sstream>
 
 #include "faceveil/printable.hpp"
 
 namespace faceveil::image {
+
+using vips::VImage;
 
 void start_vips() {
   static std::once_flag started;
@@ -20,28 +23,64 @@ void start_vips() {
   });
 }
 
-std::string take_complaint(const vips::VError& error) {
-  const std::string all = error.what();
-  vips_error_clear();
-  return printable(all.substr(0, all.find('\n')));
+std::shared_mutex& complaint_mutex() {
+  static std::shared_mutex mutex;
+  return mutex;
 }
 
-vips::VImage view_of(const AVFrame& picture) {
+std::string complaint_in(const vips::VError& error) {
+  std::istringstream lines(error.what());
+  std::string line;
+  while (std::getline(lines, line) && line.starts_with("source: ")) continue;
+  return line.empty() ? "it ends too early" : printable(line);
+}
+
+VImage load(Kind kind, Bytes file, vips::VOption* options, VipsFailOn fail_on) {
+  const char* loader = "heifload_source";
+  if (kind == Kind::Jpeg) loader = "jpegload_source";
+  if (kind == Kind::Png) loader = "pngload_source";
+  if (kind == Kind::Webp) loader = "webpload_source";
+  if (kind == Kind::Gif) loader = "gifload_source";
+  if (kind == Kind::Tiff) loader = "tiffload_source";
+  // Its own limit is 16,384 pixels a side, which panoramas pass.
+  if (kind == Kind::Heic || kind == Kind::Avif) options->set("unlimited", true);
+  VImage loaded;
+  // In sequence, or a large picture would go to a temporary file, faces and all.
+  VImage::call(loader,
+               options->set("source", vips::VSource::new_from_memory(file.data(), file.size()))
+                   ->set("access", VIPS_ACCESS_SEQUENTIAL)
+                   ->set("fail_on", fail_on)
+                   ->set("out", &loaded));
+  return loaded;
+}
+
+int number_in(const VImage& header, const char* field, int otherwise) {
+  return header.get_typeof(field) != 0 ? header.get_int(field) : otherwise;
+}
+
+Bytes blob_in(const VImage& header, const char* field) {
+  if (header.get_typeof(field) == 0) return {};
+  std::size_t size = 0;
+  const void* data = header.get_blob(field, &size);
+  return {static_cast<const std::uint8_t*>(data), size};
+}
+
+VImage view_of(const AVFrame& picture) {
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(av::pixel_format(picture));
   const bool deep = format.comp[0].depth > 8, grey = format.nb_components == 1;
   const int samples = picture.linesize[0] / (deep ? 2 : 1);
   const auto meaning = grey ? (deep ? VIPS_INTERPRETATION_GREY16 : VIPS_INTERPRETATION_B_W)
                             : (deep ? VIPS_INTERPRETATION_RGB16 : VIPS_INTERPRETATION_sRGB);
   // As one band, since a row's padding need not be whole pixels.
-  return vips::VImage::new_from_memory(
+  return VImage::new_from_memory(
              picture.data[0], static_cast<std::size_t>(picture.linesize[0]) * picture.height,
              samples, picture.height, 1, deep ? VIPS_FORMAT_USHORT : VIPS_FORMAT_UCHAR)
       .crop(0, 0, picture.width * format.nb_components, picture.height)
-      .bandfold(vips::VImage::option()->set("factor", int{format.nb_components}))
-      .copy(vips::VImage::option()->set("interpretation", meaning));
+      .bandfold(VImage::option()->set("factor", int{format.nb_components}))
+      .copy(VImage::option()->set("interpretation", meaning));
 }
 
-av::Picture render(const vips::VImage& source) {
+av::Picture render(const VImage& source) {
   constexpr AVPixelFormat kFormats[][2] = {{AV_PIX_FMT_GRAY8, AV_PIX_FMT_GRAY16},
                                            {AV_PIX_FMT_RGB24, AV_PIX_FMT_RGB48},
                                            {AV_PIX_FMT_RGBA, AV_PIX_FMT_RGBA64}};

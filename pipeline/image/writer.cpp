@@ -36,7 +36,9 @@ VipsBlob* save(const vips::VImage& picture, Kind kind, Quality quality) {
   options->set("subsample_mode", quality.halves_colour || kind == Kind::Heic
                                      ? VIPS_FOREIGN_SUBSAMPLE_ON
                                      : VIPS_FOREIGN_SUBSAMPLE_OFF);
-  if (kind == Kind::Jpeg) return picture.jpegsave_buffer(options->set("optimize_coding", true));
+  if (kind == Kind::Jpeg)
+    return picture.jpegsave_buffer(
+        options->set("optimize_coding", true)->set("interlace", quality.progressive));
   return picture.heifsave_buffer(
       options->set("bitdepth", 8)
           ->set("compression", kind == Kind::Avif ? VIPS_FOREIGN_HEIF_COMPRESSION_AV1

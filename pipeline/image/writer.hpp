@@ -25,6 +25,7 @@ struct Quality {
   int level = 95;  // of the lossy kinds, from 1 to 100
   bool halves_colour = false;
   bool lossless = false;
+  bool progressive = false;  // a smaller JPEG file, and slower to make
 };
 
 // With the picture's ICC profile. A kind that has no transparency shows it over white.

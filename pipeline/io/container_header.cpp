@@ -1,9 +1,8 @@
 #include "pipeline/io/container_header.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <vector>
+
+#include "pipeline/io/boxes.hpp"
 
 namespace faceveil::av {
 namespace {
@@ -11,71 +10,7 @@ namespace {
 constexpr std::uint64_t kMaxMovieBytes = 256 << 20;
 constexpr std::uint64_t kRewindableBytes = 32'000;  // a stream's buffer keeps so many
 
-// Big-endian; 0 where the bytes have ended.
-std::uint64_t number_at(std::string_view bytes, std::size_t offset, std::size_t size) {
-  std::uint64_t value = 0;
-  if (offset + size > bytes.size()) return 0;
-  for (const unsigned char byte : bytes.substr(offset, size)) value = value << 8 | byte;
-  return value;
-}
-
-// A box of MP4, or an element of Matroska.
-struct Element {
-  std::uint64_t id = 0, head = 0, size = 0;  // the size is that of its contents
-  std::string_view contents;
-};
-
 constexpr std::size_t kLongestHead = 16;
-using HeadReader = std::optional<Element> (*)(std::string_view);
-
-std::optional<Element> box_head(std::string_view bytes) {
-  const bool is_long = number_at(bytes, 0, 4) == 1;
-  const std::uint64_t size = is_long ? number_at(bytes, 8, 8) : number_at(bytes, 0, 4);
-  const std::uint64_t head = is_long ? 16 : 8;
-  if (bytes.size() < head || size < head) return std::nullopt;
-  return Element{number_at(bytes, 4, 4), head, size - head};
-}
-
-std::optional<Element> ebml_head(std::string_view bytes) {
-  const auto length_at = [&](std::size_t offset) -> std::size_t {
-    return std::countl_zero(static_cast<std::uint8_t>(number_at(bytes, offset, 1))) + 1;
-  };
-  const std::size_t id = length_at(0), size = length_at(id);
-  if (id > 4 || size > 8 || id + size > bytes.size()) return std::nullopt;
-  return Element{number_at(bytes, 0, id), id + size,
-                 number_at(bytes, id, size) & ((std::uint64_t{1} << 7 * size) - 1)};
-}
-
-std::vector<Element> elements_in(std::string_view bytes, HeadReader read_head) {
-  std::vector<Element> all;
-  while (std::optional<Element> element = read_head(bytes)) {
-    element->contents = bytes.substr(element->head, element->size);
-    bytes.remove_prefix(element->head + element->contents.size());
-    all.push_back(*element);
-  }
-  return all;
-}
-
-// The contents of the first with that id; empty if there is none.
-std::string_view child(std::string_view bytes, std::uint64_t id, HeadReader read_head) {
-  const std::vector<Element> all = elements_in(bytes, read_head);
-  const auto found = std::ranges::find(all, id, &Element::id);
-  return found == all.end() ? std::string_view() : found->contents;
-}
-
-std::uint64_t box_id(std::string_view type) { return number_at(type, 0, 4); }
-
-// Follows a path such as "mdia/hdlr".
-std::string_view box_at(std::string_view bytes, std::string_view path) {
-  for (std::size_t at = 0; at < path.size(); at += 5) {
-    bytes = child(bytes, box_id(path.substr(at)), box_head);
-  }
-  return bytes;
-}
-
-std::string_view after(std::string_view bytes, std::size_t count) {
-  return bytes.substr(std::min(count, bytes.size()));
-}
 
 // Walks the top level of a file up to the element `id`, whose contents it reads. It enters
 // `parent`.
@@ -99,29 +34,12 @@ std::string seek_element(AVIOContext& source, std::uint64_t id, std::uint64_t pa
   return {};
 }
 
-std::optional<Crop> crop_within(double width, double height, double left, double top,
-                                double shown_width, double shown_height) {
-  const double x = std::max(std::round(left), 0.0), y = std::max(std::round(top), 0.0);
-  const double w = std::min(std::round(shown_width), width - x);
-  const double h = std::min(std::round(shown_height), height - y);
-  if (!(w >= 1 && h >= 1 && std::max(width, height) < 65536) || (w == width && h == height)) {
-    return std::nullopt;
-  }
-  const auto whole = [](double value) { return static_cast<std::uint32_t>(value); };
-  return Crop{
-      static_cast<int>(width), static_cast<int>(height), {whole(x), whole(y), whole(w), whole(h)}};
-}
-
-std::optional<Crop> clean_aperture(std::string_view entry) {
+std::optional<Crop> crop_of_entry(std::string_view entry) {
   constexpr std::size_t kFixedFields = 78;
-  const std::string_view clap = box_at(after(entry, kFixedFields), "clap");
-  const auto fraction = [&](std::size_t index) {
-    const double below = number_at(clap, 8 * index + 4, 4);
-    return below == 0 ? 0 : static_cast<std::int32_t>(number_at(clap, 8 * index, 4)) / below;
-  };
-  const double width = number_at(entry, 24, 2), height = number_at(entry, 26, 2);
-  return crop_within(width, height, (width - fraction(0)) / 2 + fraction(2),
-                     (height - fraction(1)) / 2 + fraction(3), fraction(0), fraction(1));
+  const int width = static_cast<int>(number_at(entry, 24, 2)),
+            height = static_cast<int>(number_at(entry, 26, 2));
+  const auto shown = clean_aperture(box_at(after(entry, kFixedFields), "clap"), width, height);
+  return shown ? std::optional(Crop{width, height, *shown}) : std::nullopt;
 }
 
 std::optional<Crop> pixel_crop(std::string_view video) {
@@ -130,12 +48,14 @@ std::optional<Crop> pixel_crop(std::string_view video) {
     return number_at(bytes, 0, bytes.size());
   };
   const double width = value(0xB0), height = value(0xBA), left = value(0x54CC), top = value(0x54BB);
-  std::optional<Crop> crop = crop_within(width, height, left, top, width - left - value(0x54DD),
-                                         height - top - value(0x54AA));
+  const std::optional<Rect> shown = part_within(
+      width, height, left, top, width - left - value(0x54DD), height - top - value(0x54AA));
+  if (!shown) return std::nullopt;
+  Crop crop{static_cast<int>(width), static_cast<int>(height), *shown};
   // The size on the screen is that of the cropped picture, but most tools leave the whole one's.
   const double wide = value(0x54B0), high = value(0x54BA);
-  if (crop && wide > 0 && high > 0 && wide * height != high * width) {
-    crop->pixel_aspect = av_d2q(wide * crop->shown.height / (high * crop->shown.width), 1000);
+  if (wide > 0 && high > 0 && wide * height != high * width) {
+    crop.pixel_aspect = av_d2q(wide * shown->height / (high * shown->width), 1000);
   }
   return crop;
 }
@@ -188,7 +108,7 @@ ContainerHeader ContainerHeader::of_movie(std::string_view moov, std::int64_t po
       correct_pcm(entry, position + (entry.contents.data() - moov.data()), header.corrections);
     }
     if (!is_video) continue;
-    if (const auto crop = entries.empty() ? std::nullopt : clean_aperture(entries[0].contents)) {
+    if (const auto crop = entries.empty() ? std::nullopt : crop_of_entry(entries[0].contents)) {
       header.crops[place] = *crop;
     }
     ++place;

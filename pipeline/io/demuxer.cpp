@@ -80,6 +80,13 @@ Demuxer::Demuxer(const fs::path& path, Edits edits, InputOptions options, Stop s
     forget_complaint();
   }
   if (heard_of_early_end()) damage_ = kCutShort;
+  for (AVStream* stream : streams()) {
+    // So says an AVI file that was written into a pipe.
+    if (stream->nb_frames < (1 << 30) || std::string_view(context_->iformat->name) != "avi")
+      continue;
+    stream->nb_frames = 0;
+    header_.has_unknown_duration = true;
+  }
   if (header_.has_unknown_duration) context_->duration = AV_NOPTS_VALUE;
   stated_durations_.resize(streams().size());
   live_ = options_.live || (is_endless() && !(is_unsized_file() && outruns_the_clock()));

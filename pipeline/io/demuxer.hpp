@@ -55,7 +55,7 @@ class Demuxer {
   // Of that stream, if the container states one.
   std::optional<Crop> crop() const;
   // Null unless the input is a picture file, which is then delivered as raw video.
-  const image::Image* image() const { return picture_ ? &picture_->image() : nullptr; }
+  const image::AsVideo* picture_file() const { return picture_.get(); }
   AVRational frame_rate() const { return frame_rate_; }
   // An estimate; 0 if the input does not tell.
   std::uint64_t expected_frames() const { return expected_frames_; }

@@ -82,6 +82,13 @@ Extras::Extras(const Demuxer& input, const AVOutputFormat& container, Setup setu
   }
 }
 
+void Extras::take_timecode_of(const AVFrame& first) {
+  const std::string own = tag(first.metadata, "timecode");
+  // Every MPEG-2 stream has one, which is 0 unless it was set.
+  if (tags["timecode"].empty() && own.find_first_of("123456789") != std::string::npos)
+    tags["timecode"] = own;
+}
+
 const Track* Extras::track_of(const AVStream& stream) const {
   for (const std::vector<Track>* tracks : {&sound.tracks(), &subtitles.tracks()}) {
     const auto found = std::ranges::find(*tracks, stream.index, &Track::source_index);

@@ -33,6 +33,9 @@ struct Extras {
     sound.add(std::move(packet));
   }
 
+  // From the first picture, if the container has none.
+  void take_timecode_of(const AVFrame& first);
+
   // Null unless that stream is kept as sound or subtitles.
   const Track* track_of(const AVStream& stream) const;
 

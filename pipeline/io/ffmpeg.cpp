@@ -70,6 +70,14 @@ std::int64_t duration(const AVFrame& frame) {
 #endif
 }
 
+bool is_key_frame(const AVFrame& picture) {
+#ifdef AV_FRAME_FLAG_KEY
+  return (picture.flags & AV_FRAME_FLAG_KEY) != 0;
+#else
+  return picture.key_frame != 0;
+#endif
+}
+
 AVFieldOrder field_order(const AVFrame& picture) {
 #ifdef AV_FRAME_FLAG_INTERLACED
   const bool interlaced = (picture.flags & AV_FRAME_FLAG_INTERLACED) != 0;

@@ -115,6 +115,7 @@ inline AVPixelFormat pixel_format(const AVFrame& picture) {
 }
 
 std::int64_t duration(const AVFrame& frame);
+bool is_key_frame(const AVFrame& picture);
 AVFieldOrder field_order(const AVFrame& picture);
 // Ends with AV_PIX_FMT_NONE. Null if the encoder takes any.
 const AVPixelFormat* pixel_formats(const AVCodec& encoder);

@@ -30,10 +30,12 @@ cv::Mat load_photo(const fs::path& path) {
   }
   try {
     const std::vector<std::uint8_t> file = image::read_picture_file(path);
-    const image::Image photo(file, path.string());
-    if (photo.is_animation()) {
+    const auto refuse_video = [&] {
       throw Error(path.string() + " is a video; save the frame that you mean as a photo");
-    }
+    };
+    if (!image::kind_of(file) && image::looks_like_video(file)) refuse_video();
+    const image::Image photo(file, path.string());
+    if (photo.is_animation()) refuse_video();
     const av::Picture shown = image::in_srgb(*photo.decode(image::Image::Depth::Eight));
     show_over(Backdrop::White, *shown);
     Converter converter;

@@ -50,7 +50,7 @@ void check_times(const EncryptOptions& options) {
 
 // Returns the input's name.
 const std::string& unless_recording(const av::Demuxer& input) {
-  if (input.image() != nullptr && input.image()->is_concealed())
+  if (input.picture_file() != nullptr && input.picture_file()->is_concealed())
     refuse_concealed_photo(input.name());
   for (const AVStream* stream : input.streams()) {
     if (av::is_named_face_track(*stream)) refuse_recording(input.name());
@@ -127,6 +127,7 @@ class Encryption {
     check_zones(options_.detection.keep, first.upright_size(), "`keep`");
     check_zones(options_.conceal, first.upright_size(), "`conceal`");
     warn_of_coding(av::pixel_format(*first.picture));
+    extras_.take_timecode_of(*first.picture);
     std::shared_ptr<Segment> segment = start_segment(std::move(file), first, 0);
     segment->muxer.take_over_sound();
     stages_.run({[&] { decode(std::move(first)); }, [&] { find(); },

@@ -98,8 +98,8 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
   const DetectorChoice choice = choose_detector(options.detection, observer);
   const std::string name = display_name(input);
   const std::vector<std::uint8_t> original = image::read_picture_file(input, observer.stop);
-  if (!image::kind_of(original) && (!is_photo_name(input) || image::is_sequence(original))) {
-    refuse_as_photo(name, "no still picture");
+  if (!image::kind_of(original) && (!is_photo_name(input) || image::looks_like_video(original))) {
+    refuse_as_photo(name, "no photo of a kind that faceveil reads");
   }
   const image::Image source(original, name);
   if (source.is_concealed()) refuse_concealed_photo(name);

@@ -43,7 +43,8 @@ bool is_accounted_for(const AVFrameSideData& data) {
     return text.starts_with("x264 ") || text.starts_with("x265 ") || text.starts_with("Lavc");
   }
   constexpr AVFrameSideDataType kCoding[] = {AV_FRAME_DATA_DISPLAYMATRIX, AV_FRAME_DATA_PANSCAN,
-                                             AV_FRAME_DATA_GOP_TIMECODE, AV_FRAME_DATA_A53_CC};
+                                             AV_FRAME_DATA_GOP_TIMECODE,
+                                             AV_FRAME_DATA_S12M_TIMECODE, AV_FRAME_DATA_A53_CC};
   return std::ranges::count(kCoding, data.type) > 0 ||
          std::ranges::count(av::kDescriptions, data.type, &av::SideDataType::of_frame) > 0;
 }
@@ -84,9 +85,8 @@ void Omissions::add_file(const av::Demuxer& input, const av::Extras& kept) {
       if (!is_accounted_for(data.type)) add(side_data_name(av_packet_side_data_name(data.type)));
     }
   }
-  if (const image::Image* picture = input.image()) {
+  if (const image::AsVideo* picture = input.picture_file()) {
     for (std::string& what : picture->other_contents()) add(std::move(what));
-    if (!picture->is_animation() && picture->pages() > 1) add("its further pictures");
   }
 }
 
@@ -107,7 +107,8 @@ void Omissions::add(const AVFrame& picture) {
     if (is_accounted_for(*data) || !picture_kinds_.insert(data->type).second) continue;
     add(side_data_name(av_frame_side_data_name(data->type)));
   }
-  if (av_dict_count(picture.metadata) > 0) add("the tags of its frames");
+  add_tags(picture.metadata, {{"timecode", av::tag(picture.metadata, "timecode")}},
+           " of its frames");
 }
 
 }  // namespace faceveil

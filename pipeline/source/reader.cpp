@@ -64,8 +64,9 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
   }
   retimer_.emplace(time_base_);
   visible_.emplace(*file);
-  is_png_ = std::string_view(file->context().iformat->name) == "png_pipe";
-  is_live_ = file->is_live();
+  has_unread_exif_ = av_match_name(file->context().iformat->name, "png_pipe,webp_pipe") != 0;
+  codec_ = video.codecpar->codec_id;
+  if (!file->is_live()) lost_start_.emplace();
   const double lead = setup_.sound_first && file->is_repeatable() ? kSoundLeadSeconds : 0;
 
   if (setup_.card != nullptr) setup_.card->open_for(*file);
@@ -104,7 +105,7 @@ std::optional<Frame> SourceReader::read() {
 av::Picture SourceReader::decode() {
   while (!setup_.stop()) {
     if (av::Picture picture = decoder_ ? decoder_->receive() : nullptr) {
-      if (feed_->admit()) return picture;
+      if ((!lost_start_ || lost_start_->admit(*picture, codec_)) && feed_->admit()) return picture;
       continue;
     }
     if (drained_) return nullptr;
@@ -134,13 +135,9 @@ av::Picture SourceReader::decode() {
 
 void SourceReader::note_packet(const AVPacket& packet) {
   if (setup_.omissions != nullptr) setup_.omissions->add(packet);
-  if (frames_ > 0) return;
-  // A live input is always joined in the middle.
-  if (!is_live_ && packet.size > 0 && (packet.flags & AV_PKT_FLAG_DISCARD) == 0) {
-    first_packets_.push_back(packet.pts != AV_NOPTS_VALUE ? packet.pts : packet.dts);
-  }
-  // FFmpeg 5 ignores a PNG picture's EXIF.
-  if (is_png_) orientation_ = image::Image(av::bytes_of(packet), name_).orientation();
+  if (lost_start_) lost_start_->add(packet);
+  if (std::exchange(has_unread_exif_, false))
+    orientation_ = image::Image(av::bytes_of(packet), name_).orientation();
 }
 
 std::optional<Frame> SourceReader::next_frame() {
@@ -161,11 +158,6 @@ std::optional<Frame> SourceReader::next_frame() {
   if (pixel_aspect_.num > 0) picture->sample_aspect_ratio = pixel_aspect_;
 
   std::int64_t time = picture->best_effort_timestamp;
-  if (frames_ == 0) {
-    lost_at_start_ = std::ranges::count_if(first_packets_, [&](std::int64_t packet) {
-      return packet != AV_NOPTS_VALUE && packet < time;
-    });
-  }
   const bool follows_gap = passes_gap(time);
   if (time != AV_NOPTS_VALUE) {
     time = av_sat_sub64(time, av_rescale_q(origin_, av::kMicroseconds, stream_time_base_));
@@ -181,7 +173,7 @@ std::optional<Frame> SourceReader::next_frame() {
   picture = visible_->of(std::move(picture));
   if (setup_.omissions != nullptr) {
     setup_.omissions->add(*picture);
-    if (visible_->met_transparency()) setup_.omissions->add("its transparency");
+    if (!visible_->loss().empty()) setup_.omissions->add(std::string(visible_->loss()));
   }
   if (setup_.card != nullptr) {
     picture = setup_.card->receive(std::move(picture), setup_.searched_on_card);
@@ -203,11 +195,11 @@ bool SourceReader::passes_gap(std::int64_t time) {
 
 Losses SourceReader::close() {
   Losses losses = feed_->close(damaged_pictures_ || (decoder_ && decoder_->met_damage()));
-  if (lost_at_start_ > 0) {
-    losses.damage =
-        fmt::format("it does not start with a key frame, so its first {} cannot be decoded{}{}",
-                    lost_at_start_ == 1 ? "frame" : fmt::format("{} frames", lost_at_start_),
-                    losses.damage.empty() ? "" : "; ", losses.damage);
+  if (const std::size_t lost = lost_start_ ? lost_start_->frames() : 0; lost > 0) {
+    losses.damage = fmt::format(
+        "it starts in the middle of a group of pictures, so its first {} cannot be decoded{}{}",
+        lost == 1 ? "frame" : fmt::format("{} frames", lost), losses.damage.empty() ? "" : "; ",
+        losses.damage);
   }
   if (ending_ == Ending::Stopped) losses.damage.clear();  // stopping cuts a packet short
   return losses;

@@ -15,6 +15,7 @@
 #include "pipeline/io/retimer.hpp"
 #include "pipeline/run/frame.hpp"
 #include "pipeline/source/feed.hpp"
+#include "pipeline/source/lost_start.hpp"
 #include "pipeline/source/omissions.hpp"
 #include "pipeline/source/visible_part.hpp"
 
@@ -77,11 +78,10 @@ class SourceReader {
 
   std::unique_ptr<PictureDecoder> decoder_;
   Feed::Delivery pending_;  // waits until the old decoder has been drained
-  bool drained_ = false, damaged_pictures_ = false, is_png_ = false, is_live_ = false,
-       is_spherical_ = false;
-  // The times of the packets before the first picture, and then how many of them gave none.
-  std::vector<std::int64_t> first_packets_;
-  std::size_t lost_at_start_ = 0;
+  bool drained_ = false, damaged_pictures_ = false, is_spherical_ = false;
+  bool has_unread_exif_ = false;  // FFmpeg 5 ignores that of PNG and WebP
+  AVCodecID codec_;
+  std::optional<LostStart> lost_start_;  // not of a live input, which is always joined midway
   std::optional<VisiblePart> visible_;
   std::deque<std::int64_t> gaps_;  // the times of the packets that follow one
   std::optional<av::Retimer> retimer_;

@@ -28,13 +28,14 @@ av::Picture cropped(const AVFrame& picture, Rect shown) {
 
 VisiblePart::VisiblePart(const av::Demuxer& file)
     : crop_(file.crop()),
-      backdrop_(file.image() != nullptr || is_format(file, "gif,apng,png_pipe,image2")
+      backdrop_(file.picture_file() != nullptr ||
+                        is_format(file, "gif,apng,png_pipe,webp_pipe,image2")
                     ? Backdrop::White
                     : Backdrop::Black),
       // Screen recorders and cameras fill a pixel's fourth byte with 0.
-      may_have_filler_(file.image() == nullptr &&
-                       (is_format(file, "avi,asf") ||
-                        file.video().codecpar->codec_id == AV_CODEC_ID_RAWVIDEO)) {}
+      may_have_filler_(file.picture_file() == nullptr &&
+                       av_match_name(avcodec_get_name(file.video().codecpar->codec_id),
+                                     "rawvideo,huffyuv,lagarith") != 0) {}
 
 av::Picture VisiblePart::of(av::Picture picture) {
   // A stream that has been cropped by itself, or has changed its size, is past the container's.
@@ -43,11 +44,13 @@ av::Picture VisiblePart::of(av::Picture picture) {
     if (crop_->pixel_aspect) picture->sample_aspect_ratio = *crop_->pixel_aspect;
   }
   if (is_opaque(*picture)) return picture;
-  if (may_have_filler_ && !met_transparency_ && is_invisible(*picture)) {
+  if (may_have_filler_ && is_invisible(*picture)) {
     make_opaque(*picture);
+    loss_ = "its alpha, which hides whole frames and so is taken for a filler";
   } else {
     show_over(backdrop_, *picture);
-    met_transparency_ = true;
+    may_have_filler_ = false;
+    loss_ = "its transparency";
   }
   return picture;
 }

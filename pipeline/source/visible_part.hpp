@@ -16,13 +16,14 @@ class VisiblePart {
   // The picture is in a sealable format.
   av::Picture of(av::Picture picture);
 
-  bool met_transparency() const { return met_transparency_; }
+  // What became of the latest alpha, in words; empty if all pictures were opaque.
+  std::string_view loss() const { return loss_; }
 
  private:
   std::optional<av::Crop> crop_;
   Backdrop backdrop_;
   bool may_have_filler_;  // in place of alpha
-  bool met_transparency_ = false;
+  std::string_view loss_;
 };
 
 }  // namespace faceveil

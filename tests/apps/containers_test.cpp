@@ -65,20 +65,21 @@ TEST_F(Containers, WhatTransparencyHidDoesNotShow) {
         "-c:v qtrle b.mov", "-pix_fmt rgba a.apng"}) {
     make_clip(3, hidden + output);
     EXPECT_THAT(record(output.substr(output.rfind(' ')))["omitted"], Contains("its transparency"));
-    const std::string below = luma("out.mp4", "0,40,96,24");
+    const std::string below =
+        ffmpeg("-i out.mp4 -vf format=yuv420p,extractplanes=y,crop=96:24:0:40 -f rawvideo -");
     EXPECT_GT(psnr(below, std::string(below.size(), output.ends_with("apng") ? '\xEB' : '\x10')),
               40)
         << output;
   }
   // Here the fourth byte is only a filler.
   make_clip(3, "-vf format=bgra,colorchannelmixer=aa=0 -c:v rawvideo screen.avi");
-  EXPECT_THAT(record("screen.avi")["omitted"], IsEmpty());
+  EXPECT_THAT(record("screen.avi")["omitted"].dump(), HasSubstr("filler"));
   ffmpeg("-i out.mp4 -frames:v 1 first.png");
   EXPECT_GT(psnr(shown("first.png"), shown("scene.png")), 20);
 }
 
 TEST_F(Containers, AProfileASphereAndTimecodeAreKept) {
-  make_clip(20, "-pix_fmt yuv420p -timecode 01:02:03:04 in.mp4");
+  make_clip(20, "-r 25 -pix_fmt yuv420p -timecode 01:02:03:04 in.mp4");
   const std::string profile =
       sh("vips icc_transform scene.png p3.png p3 --input-profile srgb; exiftool -b -ICC_Profile "
          "p3.png");
@@ -120,6 +121,42 @@ TEST_F(Containers, FramesBeforeTheFirstKeyFrameAreCounted) {
                 ExitsWith(4, "first 7 frames"));
     EXPECT_EQ(frame_times("out.mp4").size(), 10) << name;
   }
+}
+
+TEST_F(Containers, HevcFramesThatLackTheirKeyFrameAreDroppedAndCounted) {
+  make_clip(
+      20,
+      "-c:v libx265 -x265-params log-level=none:keyint=10:min-keyint=10:bframes=0:repeat-headers=1 "
+      "-bsf:v noise=drop=lt(n\\,3) a.mkv");
+  EXPECT_THAT(faceveil("encrypt -r m.pub --detector none -fo out.mp4 a.mkv"),
+              ExitsWith(4, "first 7 frames"));
+  EXPECT_EQ(frame_times("out.mp4").size(), 10);
+}
+
+TEST_F(Containers, WholeFilesWithoutTimesOrALengthAreWhole) {
+  for (const std::string output :
+       {"-c:v libx264 -bf 3 a.avi", "-c:v mpeg4 -bf 2 b.avi", "-c:v libx264 -bf 3 a.asf",
+        "-bf 2 a.m2v", "-seekable 0 -c:v mjpeg c.avi"}) {
+    make_clip(20, output);
+    const Json summary = record(output.substr(output.rfind(' ')));
+    EXPECT_EQ(summary["frames"], 20) << output;
+    EXPECT_THAT(summary["omitted"], IsEmpty()) << output;
+  }
+  make_clip(5, "-c:v libwebp -f image2pipe series");
+  record_piped("series");
+  EXPECT_EQ(frame_times("out.mp4").size(), 5);
+}
+
+TEST_F(Containers, AnAnimatedAvifIsCroppedTurnedAndFlattened) {
+  ffmpeg(
+      "-i scene.png -vf format=gbrap,geq=r=r(X\\,Y):g=g(X\\,Y):b=b(X\\,Y):a=255*lt(Y\\,32) "
+      "cut.png");
+  sh("avifenc -s 10 --fps 5 --crop 0,0,80,64 --irot 1 cut.png cut.png a.avif");
+  EXPECT_EQ(record("a.avif")["omitted"], Json({"its transparency"}));
+  EXPECT_EQ(video_facts("out.mp4", "width,height"), "64,80");
+  EXPECT_EQ(frame_times("out.mp4"), (std::vector{0.0, 0.2}));
+  const std::string hidden = luma("out.mp4", "40,0,24,80");
+  EXPECT_GT(psnr(hidden, std::string(hidden.size(), '\xEB')), 40);
 }
 
 TEST_F(Containers, PcmIsReadAtTheSizeThatItsOwnBoxStates) {

@@ -15,7 +15,7 @@ class Photos : public Detection {
 
   // Returns the standard output, and throws on failure.
   std::string sh(const std::string& script) const {
-    const Outcome outcome = shell("set -eo pipefail\n" + script);
+    const Outcome outcome = shell("trap - EXIT; set -e\n" + script);
     if (outcome.status != 0) throw std::runtime_error(script + "\n" + outcome.err);
     return outcome.out;
   }
@@ -45,7 +45,7 @@ class Photos : public Detection {
 
   // One tag a line.
   std::string exiftool(const std::string& arguments) const {
-    return sh("exiftool -a -u -ee -s -s " + arguments);
+    return sh("exiftool -a -ee -s -s " + arguments);
   }
 };
 

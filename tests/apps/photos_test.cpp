@@ -23,11 +23,14 @@ TEST_F(Photos, EveryKindShowsItsPictureAndComesBackByteForByte) {
       {"deep.png", "ffmpeg -i scene.png -pix_fmt rgb48be deep.png"},
       {"palette.png", "vips copy scene.png palette.png[palette,interlace]"},
       {"a.heic", "vips copy scene.png a.heic[Q=90,bitdepth=8]"},
-      {"ten.avif", "vips copy scene.png ten.avif[Q=90,bitdepth=10]"},
+      {"ten.avif", "avifenc -s 10 -d 10 --min 0 --max 10 scene.png ten.avif"},
       {"a.webp", "vips copy scene.png a.webp[lossless]"},
       {"a.gif", "vips copy scene.png a.gif"},
       {"tiles.tif", "vips copy scene.png tiles.tif[tile,compression=jpeg,Q=95,bigtiff]"},
       {"pages.tiff", "vips copy scene.png one.tif; tiffcp -p separate one.tif one.tif pages.tiff"},
+      {"planes.tif", "tiffcp -p separate -t -w 32 -l 48 one.tif planes.tif"},
+      {"ycbcr.tif", "ffmpeg -i scene.png -vf scale=out_range=pc -pix_fmt yuv420p ycbcr.tif"},
+      {"spare.tif", "vips bandjoin_const scene.png spare.tif 0; tiffset -s 338 1 0 spare.tif"},
       {"lab.tif", "vips colourspace scene.png lab.tif lab"},
       {"a.bmp", "ffmpeg -i scene.png a.bmp"},
       {"a.ppm", "ffmpeg -i scene.png a.ppm"}};
@@ -109,12 +112,47 @@ TEST_F(Photos, KeepTheirColoursHoweverTheyAreStated) {
 }
 
 TEST_F(Photos, ShowNothingThatWasTransparent) {
-  ffmpeg("-i scene.png -vf format=rgba,geq=r(X\\,Y):g(X\\,Y):b(X\\,Y):255*lt(Y\\,32) cut.png");
+  ffmpeg(
+      "-i scene.png -vf format=gbrap,geq=r=r(X\\,Y):g=g(X\\,Y):b=b(X\\,Y):a=255*lt(Y\\,32) "
+      "cut.png");
   ASSERT_THAT(conceal("cut.png -o veiled.png"), Succeeds());
   EXPECT_EQ(ffmpeg("-i veiled.png -vf crop=96:32:0:32 -f rawvideo -pix_fmt rgba -"),
             std::string(96 * 32 * 4, 0));
   EXPECT_THAT(conceal("cut.png -o veiled.jpg"), ExitsWith(0, "transparent parts as white"));
   EXPECT_EQ(shown("veiled.jpg"), std::string(64 * 32 * 3, '\xFF'));
+}
+
+TEST_F(Photos, AnAvifIsCroppedTurnedAndMirroredTogetherWithItsAlpha) {
+  ffmpeg(
+      "-i scene.png -vf format=gbrap,geq=r=r(X\\,Y):g=g(X\\,Y):b=b(X\\,Y):a=255*lt(Y\\,32) "
+      "cut.png");
+  const char* turns[] = {"null", "transpose=cclock", "hflip,vflip", "transpose=clock"};
+  const char* mirrors[] = {"vflip", "hflip"};
+  for (int code = 0; code < 8; ++code) {
+    sh(fmt::format(
+        "avifenc -s 10 -d 10 --min 0 --max 0 --crop 16,0,80,64 --irot {} --imir {} cut.png a.avif",
+        code / 2, code % 2));
+    ffmpeg(fmt::format("-i cut.png -vf crop=80:64:16:0,{},{} expected.png", turns[code / 2],
+                       mirrors[code % 2]));
+    ASSERT_THAT(faceveil("encrypt a.avif -r m.pub --detector none -fo veiled.png"), Succeeds());
+    EXPECT_GT(psnr(ffmpeg("-i veiled.png -f rawvideo -pix_fmt rgba -"),
+                   ffmpeg("-i expected.png -vf format=gbrap,premultiply=inplace=1 -f rawvideo "
+                          "-pix_fmt rgba -")),
+              40)
+        << code;
+  }
+}
+
+TEST_F(Photos, AFaceThatOnlyTheAlphaDrawsIsFound) {
+  REQUIRE_DATA(yunet());
+  sh("ffmpeg -i sample.mp4 -frames:v 1 -pix_fmt gray face.png; vips invert face.png ink.png");
+  for (const auto& [colour, alpha] : {std::pair(255, "face.png"), {0, "ink.png"}}) {
+    sh(fmt::format("vips linear face.png flat.v 0 {} --uchar; vips bandjoin 'flat.v {}' drawn.png",
+                   colour, alpha));
+    EXPECT_GE(
+        json("encrypt drawn.png -r m.pub -fo veiled.png --model " + yunet().string())["faces"], 1)
+        << colour;
+  }
 }
 
 TEST_F(Photos, AJpegGrowsAtMostTwoAndAHalfTimesUnderEveryScheme) {
@@ -252,13 +290,30 @@ TEST_F(Photos, InAFolderBecomePhotosAndSidecarsArePassedOver) {
   EXPECT_EQ(frame_times("back/moving.webp.mp4"), (std::vector{0.0, 0.1, 0.2}));
 }
 
+TEST_F(Photos, EachUnreadableOneInAFolderHasItsOwnCause) {
+  sh(R"(mkdir in; vips copy scene.png a.jpg
+        for n in $(seq 20); do head -c 1500 a.jpg >in/$n.jpg; head -c 300 scene.png >in/$n.png; done)");
+  const Outcome outcome =
+      faceveil("encrypt in -r m.pub --detector none -o veiled --threads 4 --json");
+  const Json files = Json::parse(outcome.out)["files"];
+  ASSERT_EQ(files.size(), 40);
+  for (const Json& file : files) {
+    EXPECT_EQ(file["error"].get<std::string>().find("VipsJpeg") != std::string::npos,
+              file["input"].get<std::string>().ends_with(".jpg"))
+        << file;
+  }
+}
+
 TEST_F(Photos, FacesAreFoundAtTheFarEndOfALongPanorama) {
   REQUIRE_DATA(yunet());
   sh("ffmpeg -i sample.mp4 -frames:v 1 frame.png; vips embed frame.png long.jpg 39000 0 40000 360");
   const std::string options = " -r m.pub --min-face 30 --model " + yunet().string();
   json("encrypt frame.png -o near.png" + options);
   json("encrypt long.jpg -o far.jpg" + options);
-  const Region near = sealed_regions("near.png").at(0), far = sealed_regions("far.jpg").at(0);
+  const auto largest = [&](const char* file) {
+    return std::ranges::max(sealed_regions(file), {}, &Region::width);
+  };
+  const Region near = largest("near.png"), far = largest("far.jpg");
   EXPECT_NEAR(far.x - 39000, near.x, 20);
   EXPECT_NEAR(far.y, near.y, 20);
 }

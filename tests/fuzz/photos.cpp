@@ -3,6 +3,7 @@
 
 #include "faceveil/error.hpp"
 #include "host/recording/sealed_photo.hpp"
+#include "pipeline/image/heif.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/segments.hpp"
 #include "tests/fuzz/target.hpp"
@@ -38,6 +39,9 @@ bool run(std::span<const std::uint8_t> input) try {
   require(image::trailing_bytes(input) <= input.size(), "what trails is part of the file");
   image::digest_of_picture(input);
   image::profile_of(input, {});
+  const image::HeifProperties heif(input);
+  heif.crop(heif.orientation().upright({96, 64}));
+  require(heif.untransformed_file().size() <= input.size(), "no box moves");
   require(image::harmless_xmp(input).size() < 2000, "kept metadata has no room for a picture");
 
   const std::vector<std::uint8_t> sealed = image::sealed_photo_in(input, "photo");

@@ -41,6 +41,9 @@ TEST_F(Exports, AVectorInOneCell) {
         "id,box,embedding\nAna,\"[1,2,3]\",\"[0.5,-1,2]\"\nBo,\"[1,2,3]\",\"[3,4,5]\"\n"}) {
     expect_rows("rows.csv", table, {"Ana", "Bo"});
   }
+  expect_rows("rows.txt",
+              " id | embedding\n----+-----\n Ana | [0.5,-1,2]\n Bo  | [3,4,5]\n(2 rows)\n",
+              {"Ana", "Bo"});
   expect_rows("rows.txt", "[0.5, -1, 2]\n[3, 4, 5]\n", {});
   EXPECT_EQ(Embeddings::load(saved("rows.csv", "id,embedding\n7,1 2 3 4 5 6 7 8 9\n")).dim(), 9);
 }
@@ -52,6 +55,10 @@ TEST_F(Exports, ACellThatLacksValuesIsNamed) {
                "row 1 (line 3): its vector has 0 values");
   expect_error("a.csv", "id,embedding\nAna,[1 2]\nBo,\"[1 2\"\n", "cut short");
   expect_error("a.csv", "id,embedding\nAna,[1 2 3]\nBo,[1 x 3]\n", "value 1 is \"x\"");
+  expect_error("a.csv", "user,face\nAna,NULL\nBo,[1 2]\n", "line 2): it has no vector");
+  expect_error("a.csv", "id;embedding\nAna;[0,5 1,5]\n", "decimals with a point");
+  expect_error("a.csv", "id;embedding\nAna;[[1, 2], [3, 4]]\n", "several vectors");
+  expect_error("a.csv", "id;bbox;embedding\nAna;[1, 2, 3, 4];AAAA\n", "it has no vector");
   expect_error("a.csv", "id,left,right\nAna,[1 2],[3 4]\n", "two vectors");
 }
 
@@ -68,10 +75,24 @@ TEST_F(Exports, Json) {
        "4, 5]]}\r\n",
        R"({"ids": ["Bo", "Ana"], "Embeddings": [[0.5, -1, 2], [3, 4, 5]]})",
        R"({"id": {"0": "Bo", "1": "Ana"}, "embedding": {"0": [0.5, -1, 2], "1": [3, 4, 5]}})",
+       R"({"columns": ["id", "embedding"], "index": [0, 1], "data": [["Bo", [0.5, -1, 2]], ["Ana", [3, 4, 5]]]})",
+       R"({"result": {"points": [{"id": "Bo", "bbox": [1, 2], "v": "[0.5,-1,2]"}, {"id": "Ana", "v": [3, 4, 5]}]}})",
        R"({"Bo": [0.5, -1, 2], "Ana": [[3, 4, 5]]})",
        R"({"vectors": {"Bo": {"values": [0.5, -1, 2]}, "Ana": {"values": [3, 4, 5]}}})"}) {
     expect_rows("rows.json", text, {"Bo", "Ana"});
   }
+}
+
+TEST_F(Exports, JsonGivesItsOwnIdsUnlessTwoPeopleMayShareAName) {
+  const auto ids = [&](std::string_view text) {
+    const std::filesystem::path path = saved("rows.json", text);
+    return load_ids(path, Embeddings::load(path));
+  };
+  EXPECT_THAT(ids(R"({"Ana": [1, 2], "Vector": [3, 4]})"), testing::ElementsAre("Ana", "Vector"));
+  EXPECT_THAT(ids(R"([{"name": "A", "id": 7, "v": [1, 2]}, {"name": "A", "id": 7, "v": [3, 4]}])"),
+              testing::ElementsAre("7", "7"));
+  EXPECT_THROW(ids(R"([{"name": "Ana", "v": [1, 2]}, {"name": "Ana", "v": [3, 4]}])"), Error);
+  EXPECT_THROW(ids("[[1, 2], [3, 4]]"), Error);
 }
 
 TEST_F(Exports, JsonThatWouldShiftOrHideARowIsRefused) {
@@ -81,6 +102,8 @@ TEST_F(Exports, JsonThatWouldShiftOrHideARowIsRefused) {
   expect_error("a.json", "[[1, 2], [3]]", "row 1: it has 1 values");
   expect_error("a.json", "[[1, 2], [3, NaN]]", "not valid JSON");
   expect_error("a.json", "[1, 2]\n[3, 4\n", "line 2");
+  expect_error("a.json", R"({"id": ["Bo", "Ana"], "f0": [1, 2], "f1": [3, 4]})", "as CSV");
+  expect_error("a.json", R"({"faces": [{"embedding": [1, 2]}], "Bo": [3, 4, 5]})", "row 1");
   expect_error("a.json", "[]", "no rows");
   expect_error("a.json", std::string(100'000, '[') + std::string(100'000, ']'),
                "nested too deeply");

@@ -20,6 +20,8 @@ def test_an_archive_gives_its_one_table(tmp_path, save):
     ]:
         save(path, *unnamed, **named)
         np.testing.assert_array_equal(fv.load_embeddings(path), ROWS)
+    assert fv.load_ids(path, ROWS) == NAMES
+    assert fv.load_labels(path, ROWS) == ["7", "-8", "9"]
 
 
 def test_an_archive_that_is_unclear_or_damaged_is_refused(tmp_path):

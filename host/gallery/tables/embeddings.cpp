@@ -10,16 +10,17 @@
 #include "host/gallery/tables/readers.hpp"
 
 namespace faceveil {
-namespace {
 
 // A list in each line is read as a table too, and NumPy prints one without commas.
-bool is_json(const std::filesystem::path& path, std::string_view text) {
-  const std::string extension = host::lower_case(path.extension().native());
+bool host::is_json(const std::filesystem::path& path, std::string_view text) {
+  const std::string extension = lower_case(path.extension().native());
   if (extension.find("json") != std::string::npos) return true;
   std::string start(text.substr(0, 256));
   std::erase_if(start, [](unsigned char letter) { return letter <= ' ' || letter > '~'; });
   return start.starts_with("{\"") || start.starts_with("[{") || start.starts_with("[[");
 }
+
+namespace {
 
 Embeddings::Storage read_any(const std::filesystem::path& path) {
   const std::string source = path.string();
@@ -33,7 +34,7 @@ Embeddings::Storage read_any(const std::filesystem::path& path) {
   }
   text += read_rest(file, path);
   if (is_zip) return host::read_npz(text, source);
-  if (is_json(path, text)) return host::read_json(text, source);
+  if (host::is_json(path, text)) return host::read_json(text, source);
   std::optional<Embeddings::Storage> vectors = host::read_vector_cells(text, source);
   return vectors ? std::move(*vectors) : host::read_csv(text, source);
 }

@@ -13,6 +13,7 @@
 #include "host/base/table.hpp"
 #include "host/gallery/tables/header_likeness.hpp"
 #include "host/gallery/tables/ids.hpp"
+#include "host/gallery/tables/readers.hpp"
 
 namespace faceveil {
 namespace {
@@ -118,6 +119,7 @@ class IdFile {
       tells_apart[place] = place != column && (is_name || is_part_of_a_name(other)) &&
                            !is_heading(other, host::kFileHeadings) &&
                            !is_heading(other, host::kRowNumberHeadings) &&
+                           !is_heading(other, host::kVectorHeadings) &&
                            (other.back() < '0' || other.back() > '9');  // f0, f1: an embedding
       if (is_name && tells_apart[place] &&
           (is_part_of_a_name(other) || (!may_merge && is_a_persons_id(header[place])))) {
@@ -212,6 +214,39 @@ class IdFile {
   std::vector<std::size_t> lines_;  // of each cell
 };
 
+// The names in a JSON or .npz file of embeddings.
+std::vector<std::string> names_beside_rows(const std::filesystem::path& path,
+                                           const Embeddings& rows, IdUse use,
+                                           host::Headings headings, bool may_merge) {
+  const Embeddings file = path == rows.source() ? rows : Embeddings::load(path);
+  for (const std::string_view heading : headings) {
+    const auto column = std::ranges::find(
+        file.names(), heading, [](const auto& names) { return host::lower_case(names.heading); });
+    if (column == file.names().end() || file.rows() != rows.rows()) continue;
+    std::vector<std::string> ids;
+    std::unordered_set<std::string> seen;
+    for (const std::string& cell : column->cells) try {
+        ids.push_back(canonical_id(cell, use));
+        if (may_merge || !heading.starts_with("name") || seen.insert(ids.back()).second) continue;
+        throw Error("its name is another row's too. If that is one person, call the key 'id'");
+      } catch (const Error& error) {
+        throw Error(fmt::format("{}: {}", file.where(&cell - column->cells.data()), error.what()));
+      }
+    return ids;
+  }
+  throw Error(
+      fmt::format("{} does not give each of the {} rows an id, as text under a name such as 'id'",
+                  path.string(), rows.rows()));
+}
+
+std::vector<std::string> read_ids(const std::filesystem::path& path, const Embeddings& rows,
+                                  IdUse use, host::Headings headings, bool may_merge) {
+  const std::string text = read_input(path);
+  if (path.extension() == ".npz" || host::is_json(path, text))
+    return names_beside_rows(path, rows, use, headings, may_merge);
+  return IdFile(path, rows, use).read(text, headings, may_merge);
+}
+
 std::string own_name(std::string_view cell) try {
   return canonical_id(host::unguarded(cell), IdUse::Lookup);
 } catch (const Error&) {
@@ -252,15 +287,13 @@ void check_own_names(const Embeddings& rows, std::span<const std::string> ids,
 
 std::vector<std::string> load_ids(const std::filesystem::path& path, const Embeddings& rows,
                                   IdUse use) {
-  std::vector<std::string> ids =
-      IdFile(path, rows, use).read(read_input(path), host::kIdHeadings, use == IdUse::Lookup);
+  std::vector<std::string> ids = read_ids(path, rows, use, host::kIdHeadings, use == IdUse::Lookup);
   check_own_names(rows, ids, path.native());
   return ids;
 }
 
 std::vector<std::string> load_labels(const std::filesystem::path& path, const Embeddings& rows) {
-  std::vector<std::string> labels =
-      IdFile(path, rows, IdUse::New).read(read_input(path), host::kLabelHeadings, true);
+  std::vector<std::string> labels = read_ids(path, rows, IdUse::New, host::kLabelHeadings, true);
   check_names(rows, labels, path.native(), true);  // they may name the photos
   return labels;
 }

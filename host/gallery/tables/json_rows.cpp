@@ -2,112 +2,58 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
-#include <set>
 
 #include "faceveil/encoding.hpp"
 #include "faceveil/error.hpp"
-#include "faceveil/printable.hpp"
 #include "host/base/headings.hpp"
 #include "host/base/table.hpp"
+#include "host/gallery/tables/json.hpp"
 #include "host/gallery/tables/readers.hpp"
 
 namespace faceveil::host {
 namespace {
 
-// In the file's order, which is that of the rows.
-using Value = nlohmann::ordered_json;
-
-constexpr std::size_t kMaxJsonDepth = 16;
-
-bool is_vector(const Value& value) {
-  return value.is_array() && !value.empty() && (value[0].is_number() || value[0].is_boolean());
+bool is_numbers(const JsonValue& value) {
+  return value.is_array() && !value.empty() &&
+         (value.back().is_number() || value.back().is_boolean());
 }
 
-// A vector that a database has put in a string, or a model's batch of one.
-Value unwrapped_vector(const Value& value) {
-  if (value.is_string() &&
-      value.get_ref<const std::string&>().find_first_of("[{", 1) == std::string::npos) {
-    return Value::parse(value.get_ref<const std::string&>(), nullptr, false);
-  }
-  return value.is_array() && value.size() == 1 && is_vector(value[0]) ? value[0] : value;
+// A database may have put it in a string.
+bool is_vector(const JsonValue& value) {
+  if (!value.is_string()) return is_numbers(value);
+  const auto& text = value.get_ref<const std::string&>();
+  return text.starts_with('[') && text.find_first_of("[{\"", 1) == std::string::npos;
 }
 
-// The library's own keeps the last of a repeated key, which would hide a row, and takes quadratic
-// time over an object with a key for each person. It throws Error.
-class JsonBuilder : public Value::json_sax_t {
- public:
-  explicit JsonBuilder(const std::string& source) : source_(source), open_(1, Value::array()) {}
-
-  Value value() && { return std::move(open_.front().front()); }
-
-  bool null() override { return add(nullptr); }
-  bool boolean(bool value) override { return add(value); }
-  bool number_integer(number_integer_t value) override { return add(value); }
-  bool number_unsigned(number_unsigned_t value) override { return add(value); }
-  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
-  bool string(std::string& value) override { return add(std::move(value)); }
-  bool binary(binary_t& /*value*/) override { return false; }
-  bool start_array(std::size_t /*size*/) override { return enter(Value::array()); }
-  bool end_array() override { return leave(); }
-
-  bool start_object(std::size_t /*size*/) override {
-    keys_.emplace_back();
-    return enter(Value::object());
+// Whether there is a vector anywhere in it, boxes aside.
+bool holds_vector(const JsonValue& value) {
+  if (is_vector(value)) return true;
+  if (!value.is_structured()) return false;
+  for (auto member = value.begin(); member != value.end(); ++member) {
+    if (!(value.is_object() && is_about_a_box(member.key())) && holds_vector(*member)) return true;
   }
-  bool key(std::string& name) override {
-    if (!keys_.back().insert(name).second) {
-      throw Error(fmt::format("{} has the key {} twice", source_, excerpt(name)));
-    }
-    members().emplace_back(name, nullptr);
-    return true;
-  }
-  bool end_object() override {
-    keys_.pop_back();
-    return leave();
-  }
+  return false;
+}
 
-  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Value::exception& error) override {
-    const std::string_view cause = error.what();
-    throw Error(fmt::format("{} is not valid JSON: {}", source_,
-                            printable(cause.substr(cause.find(' ') + 1, 160))));
+// The keys under which an object holds vectors; if one is called so, only such.
+std::vector<std::string> vector_keys(const JsonValue& object) {
+  std::vector<std::string> all, named;
+  for (const auto& [key, value] : object.items()) {
+    if (is_heading(key, kVectorHeadings)) named.push_back(key);
+    if (!is_about_a_box(key) && !is_heading(key, kIdHeadings) &&
+        !is_heading(key, kRowNumberHeadings) && holds_vector(value))
+      all.push_back(key);
   }
-
- private:
-  Value::object_t& members() { return open_.back().get_ref<Value::object_t&>(); }
-
-  bool add(Value value) {
-    if (open_.back().is_array()) {
-      open_.back().push_back(std::move(value));
-    } else {
-      members().back().second = std::move(value);
-    }
-    return true;
-  }
-  bool enter(Value value) {
-    if (open_.size() > kMaxJsonDepth) throw Error(source_ + " is nested too deeply");
-    open_.push_back(std::move(value));
-    return true;
-  }
-  bool leave() {
-    Value done = std::move(open_.back());
-    open_.pop_back();
-    return add(std::move(done));
-  }
-
-  const std::string& source_;
-  std::vector<Value> open_;
-  std::vector<std::set<std::string>> keys_;
-};
+  return named.empty() ? all : named;
+}
 
 class JsonRows {
  public:
   explicit JsonRows(const std::string& source) : source_(source) {}
 
   Embeddings::Storage read(std::string_view text) {
-    if (Value::accept(text)) {
-      add_all(parse(text));
+    if (JsonValue::accept(text)) {
+      add_all(parse_json(text, source_));
     } else {
       add_lines(text);
     }
@@ -117,134 +63,139 @@ class JsonRows {
   }
 
  private:
-  Value parse(std::string_view text) const {
-    JsonBuilder builder(source_);
-    Value::sax_parse(text, &builder);
-    return std::move(builder).value();
-  }
-
   void add_lines(std::string_view text) {
     RowReader lines(text, ',');
-    for (bool first = true; const std::optional<Row> line = lines.next_line();) {
+    while (const std::optional<Row> line = lines.next_line()) {
       if (line->cells.empty()) continue;
-      if (!Value::accept(line->cells[0])) {
-        if (first) parse(text);  // which says where it fails
+      if (!JsonValue::accept(line->cells[0])) {
+        if (rows_ == 0) parse_json(text, source_);  // which says where it fails
         fail(fmt::format("line {} is not valid JSON", line->line));
       }
-      first = false;
-      add_row(parse(line->cells[0]));
+      add_row(parse_json(line->cells[0], source_));
     }
   }
 
-  void add_all(const Value& all) {
+  void add_all(const JsonValue& all) {
+    if (is_vector(all)) return add_vector(all);
     if (!all.is_object()) {
-      if (is_vector(all)) return add_vector(all);
-      for (const Value& row : all) add_row(row);
+      for (const JsonValue& row : all) add_row(row);
       return;
     }
-    if (const Value* values = member(all, kVectorHeadings, true); values != nullptr) {
-      if (is_vector(unwrapped_vector(*values)) &&
-          !(values->is_array() && values->front().is_array()))
-        return add_row(all);
-      for (const Value& row : *values) add_row(row);
-      return add_columns(all);
-    }
-    // pandas keeps each column under the numbers of its rows.
-    const auto is_column = [&](const Value& value) {
-      return value.is_object() && value.size() == all.front().size();
+    if (all.contains("columns") && all.contains("data"))
+      return add_split(all["columns"], all["data"]);
+    const std::vector<std::string> keys = vector_keys(all);
+    const bool has_id_column = std::ranges::any_of(kIdHeadings, [&](std::string_view heading) {
+      const auto found = all.find(heading);
+      return found != all.end() && found->is_structured();
+    });
+    if (keys.empty() || (keys.size() > 1 && has_id_column)) refuse_wide_table();
+    const JsonValue& inner = all[keys.front()];
+    const auto is_rival = [&](const JsonValue& other) {
+      return &other != &inner && is_numbers(other) && other.size() == inner.size();
     };
-    if (const Value* values = member(all, kVectorHeadings, false);
-        values != nullptr && all.size() > 1 && std::all_of(all.begin(), all.end(), is_column)) {
-      for (const auto& [number, row] : values->items()) add_row(row);
-      return add_columns(all);
-    }
-    // A list of records in an envelope, as an API answers.
-    const auto is_records = [](const Value& value) {
-      return value.is_array() && !value.empty() && value[0].is_object();
-    };
-    if (std::count_if(all.begin(), all.end(), is_records) == 1) {
-      return add_all(*std::find_if(all.begin(), all.end(), is_records));
-    }
-    if (const Value* inner = all.size() == 1 ? &all.front() : nullptr;
-        inner != nullptr && inner->is_object() &&
-        member(*inner, kVectorHeadings, true) == nullptr) {
-      return add_all(*inner);
-    }
-    // Each person's vector, or vectors, under their id.
+    if (keys.size() > 1 || (is_vector(inner) && std::any_of(all.begin(), all.end(), is_rival)))
+      return add_by_id(all);
+    if (is_vector(inner) && all.size() > 1) return add_row(all);
+    if (has_id_column) return add_columns(all, inner);
+    if (is_vector(inner) && !is_heading(keys.front(), kVectorHeadings)) return add_by_id(all);
+    add_all(inner);  // an envelope, as an API answers in
+  }
+
+  // Each person's vector, or vectors, under their id. pandas has the numbers of rows there.
+  void add_by_id(const JsonValue& all) {
     for (const auto& [id, value] : all.items()) {
-      const bool several = value.is_array() && !value.empty() && !is_vector(value);
-      for (const Value& row : several ? value : Value::array({value})) {
-        add_name("id", id);
-        add_row(row, false);
+      const bool several = value.is_array() && !value.empty() && !is_numbers(value);
+      for (const JsonValue& row : several ? value : JsonValue::array({value})) {
+        if (!row.is_object() || !row.contains("id")) add_name("id", id);
+        add_row(row);
       }
     }
   }
 
-  void add_columns(const Value& all) {
+  void add_columns(const JsonValue& all, const JsonValue& vectors) {
+    for (const JsonValue& row : vectors) add_row(row);
     for (const auto& [heading, cells] : all.items()) {
       if (!is_heading(heading, kIdHeadings) || !cells.is_structured()) continue;
       if (cells.size() != rows_) {
         throw Error(fmt::format("{} has {} rows, but {} under {}", source_, rows_, cells.size(),
                                 excerpt(heading)));
       }
-      for (const Value& cell : cells) add_name(heading, cell);
+      auto vector = vectors.begin();
+      for (auto cell = cells.begin(); cell != cells.end(); ++cell, ++vector) {
+        if (cells.is_object() && vectors.is_object() && cell.key() != vector.key()) {
+          throw Error(source_ + " has its columns' rows in different orders");
+        }
+        add_name(heading, *cell);
+      }
     }
   }
 
-  // The one that has such a key and, if asked, is no record or list of them.
-  const Value* member(const Value& record, Headings headings, bool only_values) const {
-    const Value* found = nullptr;
-    for (const auto& [key, value] : record.items()) {
-      const bool has_records =
-          value.is_object() || (value.is_array() && !value.empty() && value[0].is_object());
-      if (!is_heading(key, headings) || (only_values && has_records)) continue;
-      if (found != nullptr) fail("it has two vectors; keep one, and call it 'embedding'");
-      found = &value;
+  void add_split(const JsonValue& headings, const JsonValue& rows) {
+    for (const JsonValue& row : rows) {
+      if (!row.is_array() || !headings.is_array() || row.size() != headings.size())
+        fail("it does not have a cell for each column");
+      if (is_numbers(row)) refuse_wide_table();
+      JsonValue record = JsonValue::object();
+      for (std::size_t place = 0; place < row.size(); ++place)
+        record[text_of(headings[place])] = row[place];
+      add_row(record);
     }
-    return found;
   }
 
-  void add_row(const Value& row, bool with_names = true) {
-    if (!row.is_object()) return add_vector(unwrapped_vector(row));
-    const Value* values = member(row, kVectorHeadings, false);
-    if (values == nullptr && std::count_if(row.begin(), row.end(), is_vector) == 1) {
-      values = &*std::find_if(row.begin(), row.end(), is_vector);
+  // A vector; a record with one; or a list with one of either, as a batch of one or a table's row.
+  void add_row(const JsonValue& row) {
+    if (is_vector(row) || !row.is_structured()) return add_vector(row);
+    if (row.is_array()) {
+      if (std::count_if(row.begin(), row.end(), holds_vector) != 1)
+        fail("it must have one vector, for one face");
+      return add_row(*std::find_if(row.begin(), row.end(), holds_vector));
     }
-    if (values == nullptr) fail("it has no vector under a key such as 'embedding'");
+    const std::vector<std::string> keys = vector_keys(row);
+    if (keys.empty() && row.size() > kMostBoxValues) refuse_wide_table();
+    if (keys.size() != 1) fail("it must have one vector, under a key such as 'embedding'");
     for (const auto& [heading, cell] : row.items()) {
-      if (with_names && is_heading(heading, kIdHeadings)) add_name(heading, cell);
+      if (is_heading(heading, kIdHeadings)) add_name(heading, cell);
     }
-    add_vector(unwrapped_vector(*values));
+    add_row(row[keys.front()]);
   }
 
-  void add_name(const std::string& heading, const Value& cell) {
+  static std::string text_of(const JsonValue& cell) {
+    if (cell.is_null()) return {};
+    return cell.is_string() ? cell.get<std::string>() : cell.dump();
+  }
+
+  void add_name(const std::string& heading, const JsonValue& cell) {
     if (cell.is_structured()) return;
     auto column = std::ranges::find(table_.names, heading, &Embeddings::Names::heading);
     if (column == table_.names.end()) column = table_.names.insert(column, {heading, {}});
-    if (cell.is_null()) {
-      column->cells.emplace_back();
-    } else {
-      column->cells.push_back(cell.is_string() ? cell.get<std::string>() : cell.dump());
-    }
+    column->cells.push_back(text_of(cell));
   }
 
-  void add_vector(const Value& values) {
+  void add_vector(const JsonValue& values) {
+    if (values.is_string() && is_vector(values))
+      return add_vector(JsonValue::parse(text_of(values), nullptr, false));
     if (!values.is_array() || values.empty()) fail("it is no list of numbers");
     if (values.size() > kMaxDim) fail(fmt::format("it has more than {} values", kMaxDim));
     if (rows_ == 0) table_.dim = values.size();
     if (values.size() != table_.dim) {
       fail(fmt::format("it has {} values, but the first has {}", values.size(), table_.dim));
     }
-    for (std::size_t index = 0; const Value& value : values) {
+    for (std::size_t index = 0; const JsonValue& value : values) {
       if (!value.is_number() && !value.is_boolean())
         fail(fmt::format("value {} is not a number", index));
-      table_.values.push_back(value.is_boolean() ? (value.get<bool>() ? 1 : 0)
+      table_.values.push_back(value.is_boolean() ? static_cast<float>(value.get<bool>())
                                                  : narrowed(value.get<double>()));
       ++index;
     }
     ++rows_;
   }
 
+  // Nothing would tell its rows from its columns.
+  [[noreturn]] void refuse_wide_table() const {
+    throw Error(source_ +
+                " has no list of numbers for each face, under a key such as 'embedding'; save a "
+                "table with a column for each value as CSV");
+  }
   [[noreturn]] void fail(std::string_view cause) const {
     throw Error(fmt::format("{}, row {}: {}", source_, rows_, cause));
   }

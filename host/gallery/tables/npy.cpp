@@ -23,7 +23,6 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::size_t kMaxHeaderBytes = 1 << 16;
 constexpr std::size_t kMaxRows = std::size_t{1} << 32;
 constexpr std::size_t kBlockValues = 1 << 16;
-constexpr std::size_t kMostBoxValues = 16;  // with a score and five landmarks
 
 void append_utf8(std::string& text, std::uint32_t letter) {
   std::array<utf8proc_uint8_t, 4> bytes{};

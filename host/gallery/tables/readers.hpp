@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "faceveil/embeddings.hpp"
+#include "host/base/table.hpp"
 
 namespace faceveil {
 
@@ -25,6 +26,19 @@ struct Embeddings::Storage {
 namespace host {
 
 inline constexpr std::string_view kNpyMagic = "\x93NUMPY";
+
+inline constexpr std::size_t kMostBoxValues = 16;  // with a score and five landmarks
+
+// Whether the numbers under that heading say where a face is, and not whose.
+inline bool is_about_a_box(std::string_view heading) {
+  constexpr std::string_view kWords[] = {"box",          "boxes",     "bbox",        "bboxes",
+                                         "bounding_box", "rect",      "landmark",    "landmarks",
+                                         "kps",          "keypoints", "facial_area", "location"};
+  return is_heading(heading, kWords);
+}
+
+// By its name, or its first bytes.
+bool is_json(const std::filesystem::path& path, std::string_view text);
 
 // A value beyond the range of a float becomes infinite, which encoding then refuses by its row.
 inline float narrowed(double value) {

@@ -16,24 +16,30 @@ constexpr std::string_view kOpening = "[{(", kClosing = "]})";
 // So many numbers in a cell are a vector even without brackets, and no date or decimal comma.
 constexpr std::size_t kLeastBareValues = 8;
 
-// Calls `take` with each word between the innermost brackets, or in all of a cell without any.
-// NumPy 2 prints each value of a list as np.float32(0.5).
+// Calls `take` with each word between the innermost brackets, or in all of a cell without any, and
+// with the marks before it. NumPy 2 prints each value of a list as np.float32(0.5).
 template <class Take>
 void for_each_word(std::string_view cell, Take take) {
   if (const std::size_t square = cell.find('['); square != std::string_view::npos) {
     cell = cell.substr(square, cell.rfind(']') - square);
   }
   constexpr std::string_view kMarks = "[{(]}),; \t\r\n";
-  for (std::size_t at = 0; (at = cell.find_first_not_of(kMarks, at)) != std::string_view::npos;) {
+  for (std::size_t at = 0, last = 0;
+       (at = cell.find_first_not_of(kMarks, at)) != std::string_view::npos;) {
     const std::string_view word = cell.substr(at, cell.find_first_of(kMarks, at) - at);
-    if (!word.starts_with("np.")) take(word);
+    const bool is_python = word.starts_with("np.") || word.starts_with("dtype=") ||
+                           word == "array" || word == "tensor";
+    if (!is_python) take(word, cell.substr(last, at - last));
     at += word.size();
+    if (!is_python) last = at;
   }
 }
 
 std::size_t numbers_in_cell(std::string_view cell) {
   std::size_t numbers = 0, others = 0;
-  for_each_word(cell, [&](std::string_view word) { ++(parse_value(word) ? numbers : others); });
+  for_each_word(cell, [&](std::string_view word, std::string_view /*gap*/) {
+    ++(parse_value(word) ? numbers : others);
+  });
   return numbers > others ? numbers : 0;
 }
 
@@ -76,6 +82,13 @@ Row joined(Row row) {
   return row;
 }
 
+// psql's line below the header, and its count at the end.
+bool is_decoration(const Row& row) {
+  return row.cells.size() == 1 &&
+         (row[0].find_first_not_of("-+") == std::string_view::npos ||
+          (row[0].starts_with('(') && (row[0].ends_with(" rows)") || row[0] == "(1 row)")));
+}
+
 class VectorCells {
  public:
   explicit VectorCells(const std::string& source) : source_(source) {}
@@ -85,7 +98,7 @@ class VectorCells {
       const Row row = joined(std::move(*given));
       if (!row.fault.empty()) fail(row, row.fault);
       if (row.cells.empty() && row.has_separator && !empty_line_) empty_line_ = row.line;
-      if (row.cells.empty() || row.cells == header_.cells) continue;
+      if (row.cells.empty() || row.cells == header_.cells || is_decoration(row)) continue;
       if (!place_ && !start(row)) continue;
       add(row);
     }
@@ -106,14 +119,18 @@ class VectorCells {
       empty_line_.reset();
       return false;
     }
+    constexpr std::string_view kAbsent[] = {"", "null", "none", "nan", "\\n", "[]", "{}"};
+    if (header_.has_separator && row.cells.size() > 1 && is_heading(header_[*place_], kAbsent))
+      fail(header_, "it has no vector");
     const bool has_header = header_.cells.size() >= row.cells.size();
-    for (std::size_t place = 0; place < row.cells.size(); ++place) {
-      if (place != *place_ && numbers_in_cell(row[place]) == numbers_in_cell(row[*place_])) {
-        const bool named = has_header && is_heading(header_[place], kVectorHeadings) !=
-                                             is_heading(header_[*place_], kVectorHeadings);
-        if (!named) fail(row, "it has two vectors; call the column of the faces 'embedding'");
-        if (is_heading(header_[place], kVectorHeadings)) place_ = place;
-      }
+    const auto named = std::ranges::find_if(
+        header_.cells, [](const std::string& cell) { return is_heading(cell, kVectorHeadings); });
+    if (has_header && named != header_.cells.end()) {
+      place_ = named - header_.cells.begin();
+      if (numbers_in_cell(row[*place_]) < 2) fail(row, "it has no vector");
+    } else if (std::ranges::count(row.cells, numbers_in_cell(row[*place_]), numbers_in_cell) > 1 ||
+               is_about_a_box(header_[*place_])) {
+      fail(row, "it has two vectors, or only a box; call the column of the faces 'embedding'");
     }
     for (std::size_t place = 0; has_header && place < header_.cells.size(); ++place) {
       if (!is_heading(header_[place], kIdHeadings)) continue;
@@ -132,7 +149,16 @@ class VectorCells {
     if (std::ranges::count(cell, '[') != std::ranges::count(cell, ']'))
       fail(row, "its vector is cut short");
     std::size_t count = 0;
-    for_each_word(cell, [&](std::string_view word) {
+    std::optional<bool> has_commas;
+    for_each_word(cell, [&](std::string_view word, std::string_view gap) {
+      if (count > 0) {
+        if (gap.find(']') != std::string_view::npos)
+          fail(row, "its cell has several vectors; give each face a row");
+        const bool is_comma = gap.find(',') != std::string_view::npos;
+        if (has_commas.value_or(is_comma) != is_comma)
+          fail(row, "its vector has commas between only some values; write decimals with a point");
+        has_commas = is_comma;
+      }
       const std::optional<double> value = parse_value(word);
       if (!value)
         fail(row, fmt::format("value {} is {}, which is not a number", count, excerpt(word)));
