@@ -106,8 +106,9 @@ class Runner {
     if (entries.empty()) {
       throw Error(request_.input + " has no files" + (sidecars.empty() ? "" : " but sidecars"));
     }
-    // A person's face model serves one thread.
-    const int workers = request_.person.empty() && !window_ ? engine_.threads() : 1;
+    // One more than the threads, as one often waits for the disk. A person's model serves only one.
+    const bool alone = !request_.person.empty() || window_ || engine_.threads() == 1;
+    const int workers = alone ? 1 : engine_.threads() + 1;
     const std::vector<FileResult> results = work_through(
         entries, workers, [&](const FolderEntry& entry) { return run_entry(entry); },
         [&](const FileResult& result) { print_file(request_.common, result); });

@@ -38,6 +38,7 @@ constexpr float kFullSearchHitsForProof = 12;
 constexpr float kRim = 0.1F;  // as a share of the picture's shorter side
 constexpr std::size_t kMaxCandidates = 64;
 constexpr Tiling kHaarTiling = {.side = 2048, .overlap = 128};
+constexpr Tiling kCloseUpTiling = {.side = 4096, .overlap = 256};  // only a panorama needs tiles
 constexpr std::size_t kMaxBatchPixels = 16'000'000;
 
 // Windows lie twice as close together where a face is more than two of them wide, which doubtful
@@ -224,8 +225,10 @@ class HaarSearch : public FaceSearch {
       // Close-ups, whose windows reach past the picture's edges.
       const float near = 4 * window_ / std::min(bounds.width, bounds.height);
       if (near < zoom / pass.smallest) {
-        add(batch, scene, View::of(grown(bounds, 0.25F), near, pose), Scene::Beyond::Smear,
-            pass.kinds, {.scale_factor = kRoiStep, .min_size = cvRound(2 * window_)});
+        for (const View& tile : tiles(View::of(grown(bounds, 0.25F), near, pose), kCloseUpTiling)) {
+          add(batch, scene, tile, Scene::Beyond::Smear, pass.kinds,
+              {.scale_factor = kRoiStep, .min_size = cvRound(2 * window_)});
+        }
       }
     }
     flush();

@@ -11,12 +11,16 @@ namespace faceveil {
 
 class LostStart {
  public:
+  // Matroska gives every packet a time, and FFmpeg drops one that is below 0.
+  explicit LostStart(bool is_matroska) : is_matroska_(is_matroska) {}
+
   void add(const AVPacket& packet) {
     met_key_ |= (packet.flags & AV_PKT_FLAG_KEY) != 0;
     if (packet.size == 0 || (packet.flags & AV_PKT_FLAG_DISCARD) != 0) return;
     if (has_picture_ && ++later_packets_ > kMostLeading) return;
     if (!met_key_) ++before_key_;
-    if (packet.pts != AV_NOPTS_VALUE) times_.push_back(packet.pts);
+    if (packet.pts != AV_NOPTS_VALUE || (is_matroska_ && !has_picture_))
+      times_.push_back(packet.pts);
   }
 
   // Returns false for a picture that is to be dropped: HEVC's decoder makes up what it lacks.
@@ -37,6 +41,7 @@ class LostStart {
   // Pictures that are shown before a key frame may be stored after it.
   static constexpr std::size_t kMostLeading = 16;
 
+  bool is_matroska_;
   std::vector<std::int64_t> times_;
   std::int64_t first_time_ = AV_NOPTS_VALUE;
   std::size_t before_key_ = 0, later_packets_ = 0;

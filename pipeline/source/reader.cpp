@@ -66,7 +66,8 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
   visible_.emplace(*file);
   has_unread_exif_ = av_match_name(file->context().iformat->name, "png_pipe,webp_pipe") != 0;
   codec_ = video.codecpar->codec_id;
-  if (!file->is_live()) lost_start_.emplace();
+  if (!file->is_live())
+    lost_start_.emplace(av_match_name("matroska", file->context().iformat->name) != 0);
   const double lead = setup_.sound_first && file->is_repeatable() ? kSoundLeadSeconds : 0;
 
   if (setup_.card != nullptr) setup_.card->open_for(*file);

@@ -131,6 +131,13 @@ TEST_F(Containers, HevcFramesThatLackTheirKeyFrameAreDroppedAndCounted) {
   EXPECT_THAT(faceveil("encrypt -r m.pub --detector none -fo out.mp4 a.mkv"),
               ExitsWith(4, "first 7 frames"));
   EXPECT_EQ(frame_times("out.mp4").size(), 10);
+  // A cut at an open group's key frame leaves the pictures that are shown before it.
+  make_clip(
+      20,
+      "-c:v libx265 -x265-params log-level=none:keyint=10:bframes=3:b-adapt=0:scenecut=0 open.mp4");
+  ffmpeg("-ss 1 -i open.mp4 -c copy cut.mkv");
+  EXPECT_THAT(faceveil("encrypt -r m.pub --detector none -fo out.mp4 cut.mkv"),
+              ExitsWith(4, "cannot be decoded"));
 }
 
 TEST_F(Containers, WholeFilesWithoutTimesOrALengthAreWhole) {

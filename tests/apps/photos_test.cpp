@@ -316,6 +316,8 @@ TEST_F(Photos, FacesAreFoundAtTheFarEndOfALongPanorama) {
   const Region near = largest("near.png"), far = largest("far.jpg");
   EXPECT_NEAR(far.x - 39000, near.x, 20);
   EXPECT_NEAR(far.y, near.y, 20);
+  json("encrypt long.jpg -fo far.jpg -r m.pub --min-face 60 --detector haar");
+  EXPECT_NEAR(largest("far.jpg").x - 39000, near.x, 40);
 }
 
 TEST_F(Photos, ThatFormatOneWroteStillOpen) {
