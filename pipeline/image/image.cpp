@@ -179,7 +179,10 @@ Size Image::size() const { return orientation().upright(sides_of(state_->header)
 
 bool Image::has_alpha() const { return state_->header.has_alpha(); }
 
-int Image::pages() const { return number_in(state_->header, VIPS_META_N_PAGES, 1); }
+int Image::pages() const {
+  return kind_ == Kind::Tiff ? count_tiff_pages(file_)
+                             : number_in(state_->header, VIPS_META_N_PAGES, 1);
+}
 
 bool Image::is_animation() const {
   if (kind_ == Kind::Png) return find_segment(file_, "fdAT").has_value();

@@ -59,8 +59,16 @@ class Page {
   bool is_raw() const {
     constexpr int kLinearRaw = 34892;
     const void* version = nullptr;
-    return photometric_ == PHOTOMETRIC_CFA || photometric_ == kLinearRaw ||
+    return (is_reduced() && TIFFLastDirectory(tiff_.get()) == 0) ||
+           photometric_ == PHOTOMETRIC_CFA || photometric_ == kLinearRaw ||
            TIFFGetField(tiff_.get(), TIFFTAG_DNGVERSION, &version) != 0;
+  }
+
+  // Reduced copies do not count. It leaves the first page.
+  int count_pages() && {
+    int pages = 1;
+    while (TIFFReadDirectory(tiff_.get()) != 0) pages += is_reduced() ? 0 : 1;
+    return pages;
   }
 
   bool is_plain_ycbcr() const {
@@ -147,6 +155,10 @@ class Page {
     return value;
   }
 
+  bool is_reduced() const {
+    return (field<std::uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE) != 0;
+  }
+
   VImage in_memory(int bands, VipsBandFormat format) const {
     VImage picture = VImage::new_memory();
     vips_image_init_fields(picture.get_image(), static_cast<int>(width_), static_cast<int>(height_),
@@ -179,7 +191,6 @@ class Page {
     if (void* icc = nullptr; TIFFGetField(tiff_.get(), TIFFTAG_ICCPROFILE, &size, &icc) != 0) {
       vips_image_set_blob_copy(picture.get_image(), VIPS_META_ICC_NAME, icc, size);
     }
-    picture.set(VIPS_META_N_PAGES, static_cast<int>(TIFFNumberOfDirectories(tiff_.get())));
     return picture;
   }
 
@@ -203,6 +214,8 @@ bool has_raw_picture(Bytes file, const VImage& first) try {
 }
 
 }  // namespace
+
+int count_tiff_pages(Bytes file) { return Page(file).count_pages(); }
 
 VImage load_tiff(Bytes file, bool only_header, const std::string& name) {
   const Page page(file);

@@ -48,7 +48,7 @@ class Folders : public Workspace {
 
 TEST_F(Folders, ATreeComesBackUnderItsNames) {
   ASSERT_THAT(encrypt("-o veiled --lossless"), Succeeds());
-  EXPECT_THAT(tree("veiled"), ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png.mp4"));
+  EXPECT_THAT(tree("veiled"), ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png"));
   EXPECT_THAT(faceveil("verify veiled -i m.key").out, HasSubstr("Verified 3 of 3 files"));
   EXPECT_THAT(faceveil("verify veiled -i k.key"), ExitsWith(3, "wrong key"));
   ASSERT_THAT(faceveil("decrypt veiled -i m.key -o back --lossless"), Succeeds());
@@ -78,7 +78,7 @@ TEST_F(Folders, ASecondRunDoesWhatIsMissingOrUnfinishedAndSparesOtherFiles) {
   const std::size_t fragment = whole.rfind("moof") - 4;
   for (const std::size_t size : {fragment, fragment + 50, whole.size() - 2000}) {
     write_file(path("in/veiled/a.mp4"), whole.substr(0, size));
-    fs::remove(path("in/veiled/day/photo.png.mp4"));
+    fs::remove(path("in/veiled/day/photo.png"));
     EXPECT_THAT(statuses(encrypt("-o in/veiled --json")),
                 ElementsAre("skipped", "complete", "complete"));
     EXPECT_THAT(faceveil("verify in/veiled -i m.key"), Succeeds());
@@ -224,8 +224,7 @@ TEST_F(Folders, LinkedFoldersAreFollowedOnceOrReported) {
   fs::create_directory_symlink("../disk", path("in/linked"));
   fs::create_directory_symlink("day", path("in/another-name"));
   ASSERT_THAT(encrypt("-o veiled"), Succeeds());
-  EXPECT_THAT(tree("veiled"),
-              ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png.mp4", "linked/far.mp4"));
+  EXPECT_THAT(tree("veiled"), ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png", "linked/far.mp4"));
 
   fs::create_directory_symlink("../veiled/day", path("in/results"));
   fs::create_directory_symlink("../unmounted", path("in/gone"));
@@ -256,7 +255,7 @@ TEST_F(Folders, ManyFinishedFilesTakeLittleMemory) {
   for (int copy = 1; copy < 3000; ++copy) {
     const std::string name = std::to_string(copy) + ".png";
     fs::create_hard_link(path("up/0.png"), path("up/" + name));
-    fs::create_hard_link(path("to/0.png.mp4"), path("to/" + name + ".mp4"));
+    fs::create_hard_link(path("to/0.png"), path("to/" + name));
     fs::create_hard_link(path("back/0.png"), path("back/" + name));
   }
   for (const std::string& line : {encrypting, decrypting}) {
@@ -279,7 +278,7 @@ TEST_F(Folders, ASubfolderThatCannotBeReadFailsAlone) {
       shell(plain_user + "faceveil encrypt in -r m.pub --detector none -o veiled");
   fs::permissions(path("in/closed"), fs::perms::owner_all);
   EXPECT_THAT(outcome, ExitsWith(1, "cannot list in/closed: Permission denied"));
-  EXPECT_THAT(tree("veiled"), ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png.mp4"));
+  EXPECT_THAT(tree("veiled"), ElementsAre("a.mkv.mp4", "a.mp4", "day/photo.png"));
 }
 
 }  // namespace

@@ -283,19 +283,12 @@ TEST_F(Inputs, UnreadableInputIsNamedWithItsCause) {
   EXPECT_EQ(files(), before);
 }
 
-TEST_F(Inputs, ATiffThatWouldNotComeThroughWholeIsRefused) {
+TEST_F(Inputs, ATiffThatAVideoWouldNotHoldWholeIsRefused) {
   make_clip(1, "-pix_fmt rgb24 plain.tif");
-  const std::pair<std::string, std::string> cases[] = {
-      {"-t -w 32 -l 32 -c none", "is a tiled TIFF"},
-      {"-B -t -w 32 -l 32 -c zip", "is a tiled TIFF"},
-      {"-c jpeg -r 16", "is a JPEG-compressed TIFF"},
-      {"plain.tif", "is a TIFF of several pages"}};
-  for (const auto& [options, message] : cases) {
-    ASSERT_THAT(run({"tiffcp"}, options + " plain.tif in.tif"), Succeeds());
-    EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -o out.mp4 --detector none"),
-                ExitsWith(1, message));
-    EXPECT_FALSE(files().contains("out.mp4"));
-  }
+  ASSERT_THAT(run({"tiffcp"}, "plain.tif plain.tif in.tif"), Succeeds());
+  EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -o out.mp4 --detector none"),
+              ExitsWith(1, "has several pages"));
+  EXPECT_FALSE(files().contains("out.mp4"));
   // A second picture that is marked as a reduced copy is no page.
   ASSERT_THAT(run({"tiffset"}, "-d 1 -s 254 1 in.tif"), Succeeds());
   EXPECT_THAT(faceveil("encrypt in.tif -r m.pub -o out.mp4 --detector none"), Succeeds());

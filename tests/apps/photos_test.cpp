@@ -306,12 +306,15 @@ TEST_F(Photos, EachUnreadableOneInAFolderHasItsOwnCause) {
 
 TEST_F(Photos, FacesAreFoundAtTheFarEndOfALongPanorama) {
   REQUIRE_DATA(yunet());
-  sh("ffmpeg -i sample.mp4 -frames:v 1 frame.png; vips embed frame.png long.jpg 39000 0 40000 360");
+  sh("ffmpeg -i sample.mp4 -frames:v 1 frame.png; vips embed frame.png long.jpg 39000 0 40000 360 "
+     "--extend background --background 128");
   const std::string options = " -r m.pub --min-face 30 --model " + yunet().string();
   json("encrypt frame.png -o near.png" + options);
   json("encrypt long.jpg -o far.jpg" + options);
   const auto largest = [&](const char* file) {
-    return std::ranges::max(sealed_regions(file), {}, &Region::width);
+    std::vector<Region> regions = sealed_regions(file);
+    std::ranges::sort(regions, std::greater(), &Region::width);
+    return regions.at(0);
   };
   const Region near = largest("near.png"), far = largest("far.jpg");
   EXPECT_NEAR(far.x - 39000, near.x, 20);
