@@ -59,7 +59,7 @@ TEST_F(Detection, EvaluateTakesAFolderOfPhotosOrOfTheirRecordings) {
   ffmpeg("-i sample.mp4 -frames:v 1 photos/a.png");
   const std::string options = " --detector haar --min-face 40";
   json("encrypt photos -r k.pub -o veiled" + options);
-  const Region mask = sealed_regions("veiled/a.png.mp4").at(0);
+  const Region mask = sealed_regions("veiled/a.png").at(0);
   write_file(path("faces.csv"),
              fmt::format("File;x;y;w;h;Clear\na.png;{};{};20;20;1\na.png;0;0;9;9;0\n", mask.x + 9,
                          mask.y + 9));

@@ -251,7 +251,8 @@ TEST_F(Folders, ManyFinishedFilesTakeLittleMemory) {
   const std::string encrypting = "encrypt up -r m.pub --detector none --conceal 0,0,40,40 -o to";
   const std::string decrypting = "decrypt to -i m.key -o back";
   for (const std::string& line : {encrypting, decrypting}) ASSERT_THAT(faceveil(line), Succeeds());
-  const long few = faceveil(decrypting).peak_memory_kb;
+  const long few =
+      std::max(faceveil(encrypting).peak_memory_kb, faceveil(decrypting).peak_memory_kb);
   for (int copy = 1; copy < 3000; ++copy) {
     const std::string name = std::to_string(copy) + ".png";
     fs::create_hard_link(path("up/0.png"), path("up/" + name));

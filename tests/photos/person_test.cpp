@@ -103,7 +103,8 @@ TEST_F(OnePerson, OnlyTheirFacesComeBackEvenFromATrackThatChangesHands) {
 TEST_F(OnePerson, AnotherMaskOverTheirFaceStaysAndIsReported) {
   copy(photo(4, 1), "him.jpg");
   write_file(path("boxes.csv"), "frame,x,y,w,h,track\n0,80,70,160,180,1\n0,140,70,160,180,2\n");
-  ASSERT_THAT(encrypt_boxes("him.jpg --lossless -o veiled.mp4"), Succeeds());
+  ffmpeg("-i him.jpg -c copy him.mkv");
+  ASSERT_THAT(encrypt_boxes("him.mkv --lossless -o veiled.mp4"), Succeeds());
   const Outcome outcome = faceveil(
       "decrypt veiled.mp4 -i k.key --lossless -o back.mkv --person him.jpg --similarity 0.85"s +
       kToy);
