@@ -14,9 +14,10 @@ PEOPLE = 400
 
 
 @pytest.fixture
-def folder(root, tmp_path):
+def folder(root, data, tmp_path):
     """The files that the README takes its reader to have."""
     shutil.copy(root / "samples/astronaut.mp4", tmp_path / "street.mp4")
+    shutil.copy(data / "reported/phone.heic", tmp_path / "party.heic")
     random = np.random.default_rng(1)
     people = random.normal(size=(PEOPLE, 128))
 
