@@ -1,4 +1,5 @@
 add_library(faceveil_core STATIC
+  base/clock.cpp
   base/core_dumps.cpp
   base/csv.cpp
   base/gcm.cpp
@@ -58,6 +59,7 @@ add_library(faceveil_core STATIC
   recording/newhope_suite.cpp
   recording/opener.cpp
   recording/plain_frame.cpp
+  recording/ratchet.cpp
   recording/sealed_photo.cpp
   recording/sealer.cpp
   recording/secret.cpp
@@ -66,7 +68,11 @@ add_library(faceveil_core STATIC
   runtime/device.cpp
   runtime/engine.cpp
   runtime/scheduler.cpp
-  runtime/timeline.cpp)
+  runtime/timeline.cpp
+  signing/certificate.cpp
+  signing/keys.cpp
+  signing/signed_message.cpp
+  signing/statement.cpp)
 add_library(faceveil::core ALIAS faceveil_core)
 target_include_directories(faceveil_core PUBLIC
                            $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

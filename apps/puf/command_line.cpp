@@ -144,11 +144,25 @@ class Commands {
         ->required();
 
     CLI::App& command =
-        add(export_file, "export", "Write a device's cells or a certified key once more",
+        add(export_file, "export",
+            "Write a device's cells, a key or its certificate, or the list of revocations",
             "  faceveil-puf export authority.db --device gate -o gate.cells\n"
-            "  faceveil-puf export authority.db --key 17 -o today.pub");
+            "  faceveil-puf export authority.db --key 17 -o today.pub\n"
+            "  faceveil-puf export authority.db --key 17 --certificate -o today.cert\n"
+            "  faceveil-puf export authority.db --public-key -o authority.pub\n"
+            "  faceveil-puf export authority.db --revocations -o revoked.list");
     add_whole(command, "--key", request_.serial, 1, INT_MAX, "The key with this serial number")
         ->excludes(add_device(command, "This device's cells"));
+    command
+        .add_flag("--certificate", request_.as_certificate,
+                  "That key's certificate, for the device to sign with")
+        ->needs("--key");
+    command
+        .add_flag("--public-key", request_.own_key,
+                  "The authority's own, which checks its devices' recordings")
+        ->excludes("--key", "--device");
+    command.add_flag("--revocations", request_.revocations, "The signed list of revoked keys")
+        ->excludes("--key", "--device", "--public-key");
     add_output(command, "FILE", "Where to write it")->required();
   }
 

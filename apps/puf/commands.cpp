@@ -166,11 +166,20 @@ void revoke(const Request& request) {
 }
 
 void export_file(const Request& request) {
-  if (!request.device && request.serial == 0) throw UsageError("give --device or --key");
+  if (!request.device && request.serial == 0 && !request.own_key && !request.revocations) {
+    throw UsageError("give --device or --key; or --public-key, or --revocations");
+  }
   check_output(request, request.output, {});
   Authority authority = open_authority(request);
   if (request.device) {
     write_output(request.output, as_text(authority.cells(device_name(request))), request.force);
+  } else if (request.own_key) {
+    write_output(request.output, authority.own_key().text(), request.force);
+  } else if (request.revocations || request.as_certificate) {
+    write_output(request.output,
+                 as_text(request.revocations ? authority.revocations()
+                                             : authority.certificate(request.serial)),
+                 request.force);
   } else {
     write_output(request.output, authority.public_key(request.serial), request.force);
   }

@@ -26,6 +26,7 @@ struct Request {
 
   std::filesystem::path public_key;
   int serial = 0;
+  bool as_certificate = false, own_key = false, revocations = false;
 };
 
 }  // namespace faceveil::puf

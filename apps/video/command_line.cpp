@@ -79,15 +79,51 @@ CLI::Option* add_file(CLI::App& command, const std::string& flag,
                                                           description);
 }
 
-void add_opening(CLI::App& command, Request& request) {
-  command.add_option("-i,--identity", request.identities, "The secret key; repeat to try several")
-      ->required()
-      ->allow_extra_args(false)
-      ->type_name("NAME.key");
+CLI::Option* add_identities(CLI::App& command, Request& request) {
+  CLI::Option* identities =
+      command
+          .add_option("-i,--identity", request.identities, "The secret key; repeat to try several")
+          ->allow_extra_args(false)
+          ->type_name("NAME.key");
   add_file(command, "--passphrase-file", request.passphrase_file,
            "Its first line unlocks the key (default: ask on the terminal)");
-  command.add_flag("--keep-going", request.decrypt.keep_going,
-                   "Leave what is damaged concealed, and go on; the exit code is still 3");
+  return identities;
+}
+
+CLI::Option* add_keep_going(CLI::App& command, Request& request) {
+  return command.add_flag("--keep-going", request.decrypt.keep_going,
+                          "Leave what is damaged concealed, and go on; the exit code is still 3");
+}
+
+void add_signing(CLI::App& command, Request& request) {
+  CLI::Option* sign =
+      add_file(command, "--sign", request.sign, "Sign with this mldsa44 key, or a device's")
+          ->type_name("NAME.key");
+  add_file(command, "--sign-certificate", request.sign_certificate,
+           "That key's certificate (default: NAME.cert, if there is one)")
+      ->needs(sign);
+  add_file(command, "--passphrase-file", request.passphrase_file,
+           "Its first line unlocks that key (default: ask on the terminal)")
+      ->needs(sign);
+}
+
+// `verb` is what is done with the faces that are chosen.
+void add_tracks_and_times(CLI::App& command, Request& request, const std::string& verb) {
+  command.add_option("--track", request.decrypt.tracks, verb + " only this track; repeatable")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::Range(0.0, 1.0 * std::numeric_limits<std::uint32_t>::max()).description(""))
+      ->type_name("N");
+  const auto add_moment = [&](const std::string& flag, std::optional<Moment>& target,
+                              const std::string& description) {
+    command
+        .add_option_function<std::string>(
+            flag, [&target](const std::string& text) { target = parse_moment(text); }, description)
+        ->type_name("TIME");
+  };
+  add_moment("--from", request.decrypt.range.from,
+             "Only the faces from then on: 1:30 from the start, or a camera's 2026-01-31T12:00:00");
+  add_moment("--to", request.decrypt.range.to, "Only the faces before then");
 }
 
 void add_live(CLI::App& command, Request& request) {
@@ -206,7 +242,7 @@ void add_zones(CLI::App& command, const std::string& flag, std::vector<Zone>& zo
       ->type_name("X,Y,W,H");
 }
 
-void add_person(CLI::App& command, Request& request) {
+void add_person(CLI::App& command, Request& request, const std::string& verb) {
   const auto not_empty = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
   const auto add_text = [&](const std::string& flag, auto& target, const std::string& type,
                             const std::string& description) {
@@ -219,8 +255,9 @@ void add_person(CLI::App& command, Request& request) {
   constexpr char kGroup[] = "One person";
   CLI::Option* person = command
                             .add_option("--person", request.person,
-                                        "Restore only the person in this photo; repeat for more "
-                                        "photos of them")
+                                        verb +
+                                            " only the person in this photo; repeat for more "
+                                            "photos of them")
                             ->allow_extra_args(false)
                             ->check(not_empty)
                             ->excludes("--track")
@@ -246,14 +283,16 @@ void add_keygen(CLI::App& app, Request& request) {
       add_command(app, request, Command::Keygen, "keygen", "Make a key pair",
                   "  faceveil keygen -o alice\n"
                   "  faceveil keygen --scheme mlkem768 --passphrase -o keys/archive\n"
+                  "  faceveil keygen --scheme mldsa44 -o camera\n"
                   "  faceveil keygen --from alice.key --passphrase -o alice-locked");
   command.add_option("-o,--output", request.output, "Write NAME.key (secret) and NAME.pub")
       ->required()
       ->type_name("NAME");
-  std::map<std::string, Scheme> schemes;
+  std::map<std::string, std::optional<Scheme>> schemes{{std::string(kSigningScheme), std::nullopt}};
   for (Scheme scheme : kSchemes) schemes.emplace(name(scheme), scheme);
   add_choice(command, "--scheme", request.scheme, schemes,
-             "The scheme (default: newhope1024); mlkem768 makes far smaller recordings");
+             "The scheme (default: newhope1024); mlkem768 makes far smaller recordings, and "
+             "mldsa44 signs");
   command.add_flag("--passphrase", request.lock, "Lock the secret key; asks on the terminal");
   add_file(command, "--passphrase-file", request.passphrase_file,
            "Lock it with this file's first line");
@@ -306,6 +345,7 @@ void add_encrypt(CLI::App& app, Request& request) {
   add_encoding(command, options.encoding);
   command.add_flag("--keep-location", options.keep_location,
                    "Leave the location readable without a key");
+  add_signing(command, request);
   add_live(command, request);
 }
 
@@ -322,27 +362,56 @@ void add_decrypt(CLI::App& app, Request& request) {
                   "  faceveil decrypt - -i alice.key -o - | ffplay -");
   add_input(command, request, "INPUT",
             "A recording, a concealed photo, a folder of them, a URL, or -");
-  add_opening(command, request);
+  add_identities(command, request)->required();
+  add_keep_going(command, request);
   add_output(command, request, "The .mp4, .mov, .mkv, picture or folder to write, or -");
-  command.add_option("--track", request.decrypt.tracks, "Restore only this track; repeatable")
-      ->allow_extra_args(false)
-      ->delimiter(',')
-      ->check(CLI::Range(0.0, 1.0 * std::numeric_limits<std::uint32_t>::max()).description(""))
-      ->type_name("N");
+  add_tracks_and_times(command, request, "Restore");
   add_optional(command, "--sheet", request.sheet, "FILE.png",
                "Draw one face of each track, with its number and times");
   add_encoding(command, request.decrypt.encoding);
-  add_person(command, request);
+  add_person(command, request, "Restore");
+}
+
+void add_reseal(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(
+      app, request, Command::Reseal, "reseal",
+      "Copy a recording with its faces, or some, sealed for other keys",
+      "  faceveil reseal veiled.mp4 -i alice.key -r alice.pub -r bob.pub -o shared.mp4\n"
+      "  faceveil reseal archive/ -i old.key -r new.pub -o rotated/\n"
+      "  faceveil reseal door.mp4 -i alice.key -r ana.pub --person ana.jpg -o ana.mp4\n"
+      "  faceveil reseal door.mp4 -i alice.key -r court.pub --from 1:30 --to 2:00 -o part.mp4");
+  add_input(command, request, "INPUT",
+            "A recording, a concealed photo, a folder of them, a URL, or -");
+  add_identities(command, request)->required();
+  add_recipients(command, request, "A public key that is to open the copy; no other will");
+  add_output(command, request, "The file or the folder to write, or -")->required();
+  add_tracks_and_times(command, request, "Hand on");
+  add_person(command, request, "Hand on");
 }
 
 void add_verify(CLI::App& app, Request& request) {
   CLI::App& command = add_command(app, request, Command::Verify, "verify",
-                                  "Check that a recording opens whole, and write nothing",
+                                  "Check who signed a recording, or that it opens whole, or both",
                                   "  faceveil verify veiled.mp4 -i alice.key\n"
+                                  "  faceveil verify door/ --signer camera.pub\n"
                                   "  faceveil verify veiled/ -i old.key -i new.key --json");
   add_input(command, request, "INPUT",
             "A recording, a concealed photo, a folder of them, a URL, or -");
-  add_opening(command, request);
+  add_identities(command, request);
+  CLI::Option* signer =
+      command
+          .add_option("--signer", request.signers,
+                      "A key whose signatures count, or an authority's; repeatable")
+          ->allow_extra_args(false)
+          ->type_name("NAME.pub");
+  command.add_option("--revocations", request.revocations, "That authority's list of revoked keys")
+      ->allow_extra_args(false)
+      ->type_name("FILE")
+      ->needs(signer);
+  add_file(command, "--sign-certificate", request.sign_certificate,
+           "The device's certificate, for a trim too short to carry it")
+      ->needs(signer);
+  add_keep_going(command, request)->excludes(signer);
 }
 
 void add_inspect(CLI::App& app, Request& request) {
@@ -403,6 +472,7 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   add_encrypt(app, request);
   add_decrypt(app, request);
   add_verify(app, request);
+  add_reseal(app, request);
   add_inspect(app, request);
   add_evaluate(app, request);
   add_analyze(app, request);

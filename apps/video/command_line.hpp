@@ -17,6 +17,7 @@ enum class Command {
   Encrypt,
   Decrypt,
   Verify,
+  Reseal,
   Inspect,
   Evaluate,
   Analyze,
@@ -30,9 +31,11 @@ struct Request {
   std::string input;
   std::string output;
   bool force = false;
-  Scheme scheme = Scheme::NewHope1024;
+  std::optional<Scheme> scheme = Scheme::NewHope1024;  // none for a signing key
   std::vector<std::string> recipients;
   std::vector<std::string> identities;
+  std::optional<std::filesystem::path> sign, sign_certificate;
+  std::vector<std::string> signers, revocations;
   bool lock = false;
   std::optional<std::filesystem::path> passphrase_file, old_passphrase_file;
   EncryptOptions encrypt;  // without its regions

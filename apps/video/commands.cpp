@@ -16,18 +16,28 @@ namespace {
 
 namespace fs = std::filesystem;
 
-ExitCode keygen(const Request& request) {
+// `generate` makes a new key of that kind.
+template <class Key, class Generate>
+void make_key(const Request& request, Generate generate) {
   const std::string stem = key_stem(request.output, ".pub", "alice");
   const std::string secret_path = stem + ".key", public_path = stem + ".pub";
-  const SecretKey key =
+  const Key key =
       request.input.empty()
-          ? SecretKey::generate(request.scheme)
-          : SecretKey::load(request.input,
-                            passphrase_source(request.input, request.old_passphrase_file));
+          ? generate()
+          : Key::load(request.input, passphrase_source(request.input, request.old_passphrase_file));
   std::optional<Passphrase> passphrase;
   if (request.lock || request.passphrase_file) passphrase = new_passphrase(request.passphrase_file);
   key.save(secret_path, public_path, passphrase);
   print_key(request.common, key.public_key(), secret_path, public_path);
+}
+
+ExitCode keygen(const Request& request) {
+  if (!request.scheme || is_signing_key_file(request.input)) {
+    make_key<SigningKey>(request, SigningKey::generate);
+  } else {
+    make_key<SecretKey>(request,
+                        [scheme = *request.scheme] { return SecretKey::generate(scheme); });
+  }
   return ExitCode::Done;
 }
 
@@ -79,6 +89,8 @@ ExitCode run(const Request& request) {
       return decrypt(request);
     case Command::Verify:
       return verify(request);
+    case Command::Reseal:
+      return reseal(request);
     case Command::Inspect:
       return inspect(request);
     case Command::Evaluate:

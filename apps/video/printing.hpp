@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,11 @@
 #include "faceveil/video.hpp"
 
 namespace faceveil::cli {
+
+inline std::string clock_time(double seconds) {
+  const long hundredths = std::lround(seconds * 100);
+  return fmt::format("{}:{:05.2f}", hundredths / 6000, hundredths % 6000 / 100.0);
+}
 
 inline bool is_photo(const VideoSummary& summary) { return !summary.original_extension.empty(); }
 

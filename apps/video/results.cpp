@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "apps/common/console.hpp"
+#include "apps/video/evidence_results.hpp"
 #include "apps/video/printing.hpp"
 
 namespace faceveil::cli {
@@ -17,26 +18,43 @@ Json to_json(const ImageStatistics& statistics) {
           {"histograms", statistics.histograms}};
 }
 
+// Each file's name, and what it does.
+using KeyFile = std::pair<std::string, std::string_view>;
+
+void print_pair(const CommonOptions& common, std::string_view scheme,
+                const std::string& fingerprint, const KeyFile& secret, const KeyFile& shared) {
+  if (common.json) {
+    print_json({{"scheme", scheme},
+                {"fingerprint", fingerprint},
+                {"public_key_file", shared.first},
+                {"secret_key_file", secret.first}});
+  } else if (!common.quiet) {
+    print("Made the {} key {}\n", scheme, fingerprint);
+    print("  {} {}; give it to anyone\n", shared.first, shared.second);
+    print("  {} {}\n", secret.first, secret.second);
+  }
+}
+
 }  // namespace
 
 void print_key(const CommonOptions& common, const PublicKey& key, const std::string& secret_path,
                const std::string& public_path) {
-  if (common.json) {
-    print_json({{"scheme", name(key.scheme())},
-                {"fingerprint", key.fingerprint()},
-                {"public_key_file", public_path},
-                {"secret_key_file", secret_path}});
-  } else if (!common.quiet) {
-    print("Made the {} key {}\n", name(key.scheme()), key.fingerprint());
-    print("  {} encrypts; give it to anyone\n", public_path);
-    print("  {} restores faces; keep it secret, and keep a copy\n", secret_path);
-  }
+  print_pair(common, name(key.scheme()), key.fingerprint(),
+             {secret_path, "restores faces; keep it secret, and keep a copy"},
+             {public_path, "encrypts"});
+}
+
+void print_key(const CommonOptions& common, const VerifyingKey& key, const std::string& secret_path,
+               const std::string& public_path) {
+  print_pair(common, kSigningScheme, key.fingerprint(), {secret_path, "signs; keep it secret"},
+             {public_path, "checks signatures"});
 }
 
 void print_inspection(const Request& request, const VideoSummary& summary,
                       const std::vector<Region>& regions) {
   if (request.common.json) {
     Json result = summary_json(display_name(request.input), summary);
+    add_evidence(result, summary);
     if (request.list_regions) result["regions"] = to_json(regions);
     print_json(result);
   } else if (request.list_regions) {
@@ -50,6 +68,7 @@ void print_inspection(const Request& request, const VideoSummary& summary,
     print("Photo    {}x{}, from a .{} file\n", summary.width, summary.height,
           summary.original_extension);
     print("Faces    {}\n", summary.faces);
+    print_claims(summary);
     print("Size     {}\n", human_bytes(summary.bytes));
   } else {
     const Extent& extent = summary.extent;
@@ -60,6 +79,7 @@ void print_inspection(const Request& request, const VideoSummary& summary,
           extent.complete() ? "complete" : "partial");
     print("Faces    {} in {}\n", tracks_and_masks(summary),
           counted(summary.frames_with_faces, "frame"));
+    print_claims(summary);
     print("Size     {}\n", human_bytes(summary.bytes));
   }
 }

@@ -12,6 +12,8 @@ namespace faceveil::cli {
 
 void print_key(const CommonOptions& common, const PublicKey& key, const std::string& secret_path,
                const std::string& public_path);
+void print_key(const CommonOptions& common, const VerifyingKey& key, const std::string& secret_path,
+               const std::string& public_path);
 void print_inspection(const Request& request, const VideoSummary& summary,
                       const std::vector<Region>& regions);
 void print_models(const CommonOptions& common, const std::filesystem::path& folder);

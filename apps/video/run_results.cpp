@@ -6,19 +6,15 @@
 #include <cmath>
 #include <cstdio>
 
+#include "apps/video/evidence_results.hpp"
 #include "apps/video/person_results.hpp"
 #include "apps/video/printing.hpp"
 
 namespace faceveil::cli {
 namespace {
 
-std::string clock_time(double seconds) {
-  const long hundredths = std::lround(seconds * 100);
-  return fmt::format("{}:{:05.2f}", hundredths / 6000, hundredths % 6000 / 100.0);
-}
-
 void add_encryption(Json& result, const VideoSummary& summary) {
-  Json lost_tracks = Json::array(), outages = Json::array();
+  Json lost_tracks = Json::array();
   for (const LostTrack& lost : summary.lost_tracks) {
     lost_tracks.push_back({{"track", lost.track},
                            {"frame", lost.frame},
@@ -28,16 +24,11 @@ void add_encryption(Json& result, const VideoSummary& summary) {
                            {"w", lost.rect.width},
                            {"h", lost.rect.height}});
   }
-  for (const Outage& outage : summary.outages) {
-    outages.push_back({{"time", outage.at_seconds}, {"seconds", outage.seconds}});
-  }
   result.update({{"detector", name(*summary.detector)},
                  {"searched_for", summary.searched_for},
                  {"face_coding", name(*summary.face_coding)},
                  {"lost_tracks", lost_tracks},
                  {"live", summary.live},
-                 {"dropped_frames", summary.dropped_frames},
-                 {"outages", outages},
                  {"omitted", summary.omitted}});
 }
 
@@ -48,6 +39,7 @@ Json to_json(const Run& run) {
     result["output"] = run.output;
     result["outputs"] = std::vector<std::string>(summary.outputs.begin(), summary.outputs.end());
   }
+  add_evidence(result, summary);
   if (!run.sheet.empty()) result["sheet"] = run.sheet;
   if (summary.detector) {
     add_encryption(result, summary);
@@ -105,13 +97,7 @@ void print_review(const VideoSummary& summary) {
   if (summary.person) print_person(*summary.person);
   if (!summary.omitted.empty())
     print("  not kept: {}\n", fmt::format("{}", fmt::join(summary.omitted, "; ")));
-  if (summary.live) {
-    print("  live: {} dropped, {}\n", counted(summary.dropped_frames, "frame"),
-          counted(summary.outages.size(), "outage"));
-    print_some(summary.outages, [](const Outage& outage) {
-      return fmt::format("{}  away for {:.1f} s", clock_time(outage.at_seconds), outage.seconds);
-    });
-  }
+  print_evidence(summary);
   if (summary.lost_tracks.empty()) return;
   print("  {} lost in mid-picture; check that no face shows from here on:\n",
         counted(summary.lost_tracks.size(), "track"));
@@ -135,6 +121,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
     print_json(result);
   } else if (!common.quiet) {
     const bool photo = is_photo(summary);
+    if (summary.authenticity && summary.authenticity->frames == 0) verb = "Found";
     print("{} {} in {}{}\n", verb, tracks_and_masks(summary),
           photo ? "" : fmt::format("{} of ", summary.frames_with_faces), describe_extent(summary));
     // The back ends have no part in ML-KEM and AES.
@@ -154,6 +141,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
       if (!summary.searched_for.empty()) print("  searched for {}\n", summary.searched_for);
     }
     print_review(summary);
+    if (run.only_verifies) print_unchecked(summary);
   }
   std::fflush(stdout);
 }
@@ -173,7 +161,7 @@ void print_file(const CommonOptions& common, const FileResult& result) {
 
 void print_folder(const CommonOptions& common, std::string_view verb,
                   const std::vector<FileResult>& results, std::size_t files,
-                  const std::vector<std::string>& sidecars) {
+                  const std::vector<std::string>& sidecars, const std::vector<Series>& series) {
   const std::size_t skipped = std::ranges::count(results, true, &FileResult::skipped);
   std::vector<std::string> failed;
   for (const FileResult& result : results) {
@@ -190,10 +178,12 @@ void print_folder(const CommonOptions& common, std::string_view verb,
                 {"failed", failed.size()},
                 {"remaining", left},
                 {"passed_over", sidecars},
+                {"series", series_json(series)},
                 {"files", list}});
   } else if (!common.quiet) {
     if (!sidecars.empty()) print("Passed over {}:\n", counted(sidecars.size(), "sidecar file"));
     print_some(sidecars, [](const std::string& name) { return name; });
+    print_series(series);
     print("{} {} of {}", verb, done, counted(files, "file"));
     if (skipped > 0) print("; {} done before", skipped);
     if (absent > 0) print("; {} without the person", absent);
@@ -201,6 +191,9 @@ void print_folder(const CommonOptions& common, std::string_view verb,
     if (!failed.empty()) print("; {} failed:", failed.size());
     print("\n");
     print_some(failed, [](const std::string& name) { return name; });
+    const auto verified = std::ranges::find_if(
+        results, [](const FileResult& result) { return result.run.only_verifies; });
+    if (verified != results.end()) print_unchecked(verified->run.summary);
   }
   std::fflush(stdout);
 }

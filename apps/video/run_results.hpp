@@ -7,7 +7,7 @@
 
 #include "apps/common/arguments.hpp"
 #include "apps/common/console.hpp"
-#include "faceveil/video.hpp"
+#include "faceveil/evidence.hpp"
 
 namespace faceveil::cli {
 
@@ -17,6 +17,7 @@ struct Run {
   double seconds = 0;
   std::string absence;  // why nothing was written, if the person who was asked for is not in it
   std::string sheet;    // empty if none was written
+  bool only_verifies = false;
 };
 
 // Of a folder's file.
@@ -33,7 +34,7 @@ void print_run(const CommonOptions& common, std::string_view verb, const Run& ru
 void print_file(const CommonOptions& common, const FileResult& result);
 void print_folder(const CommonOptions& common, std::string_view verb,
                   const std::vector<FileResult>& results, std::size_t files,
-                  const std::vector<std::string>& sidecars);
+                  const std::vector<std::string>& sidecars, const std::vector<Series>& series);
 
 std::size_t count_absences(const std::vector<FileResult>& results);
 

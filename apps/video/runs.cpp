@@ -18,6 +18,7 @@
 #include "apps/video/preview_window.hpp"
 #include "apps/video/run_results.hpp"
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
 #include "faceveil/person.hpp"
 #include "faceveil/photo_options.hpp"
@@ -77,6 +78,7 @@ class Runner {
              .summary = absent.summary(),
              .absence = cli::with_flags(absent.what())};
     }
+    run.only_verifies = !job_.plan;
     run.seconds = std::chrono::duration<double>(Clock::now() - start).count();
     return run;
   }
@@ -88,9 +90,12 @@ class Runner {
   }
 
   ExitCode run_folder() {
-    if (request_.regions_file || request_.encrypt.segment_seconds || request_.sheet ||
-        !request_.decrypt.tracks.empty()) {
-      throw UsageError("--regions, --segment, --track and --sheet take one file, not a folder");
+    for (const auto& [option, given] :
+         {std::pair("--regions", request_.regions_file.has_value()),
+          std::pair("--segment", request_.encrypt.segment_seconds.has_value()),
+          std::pair("--sheet", request_.sheet.has_value()),
+          std::pair("--track", !request_.decrypt.tracks.empty())}) {
+      if (given) throw UsageError(fmt::format("{} takes one file, not a folder", option));
     }
     std::vector<FolderEntry> unplanned;
     std::vector<std::string> sidecars;
@@ -112,11 +117,29 @@ class Runner {
     const std::vector<FileResult> results = work_through(
         entries, workers, [&](const FolderEntry& entry) { return run_entry(entry); },
         [&](const FileResult& result) { print_file(request_.common, result); });
-    print_folder(request_.common, job_.done, results, entries.size(), sidecars);
+    std::vector<SignedFile> signed_files;
+    for (const FileResult& result : results) {
+      if (const auto& found = result.run.summary.authenticity)
+        signed_files.push_back({result.run.input, *found});
+    }
+    const std::vector<Series> series =
+        results.size() < entries.size() ? std::vector<Series>() : check_series(signed_files);
+    print_folder(request_.common, job_.done, results, entries.size(), sidecars, series);
+    bool is_broken = false;
+    for (const Series& each : series) {
+      for (const std::string& fault : each.faults) print_note("refused: " + fault);
+      is_broken |= !each.faults.empty();
+    }
 
+    const auto met = [&](ExitCode code) {
+      return std::ranges::count(results, code, &FileResult::code) > 0;
+    };
+    // A stray file must not hide a forgery.
+    if (is_broken || (!request_.signers.empty() && met(ExitCode::Refused)))
+      return ExitCode::Refused;
     for (ExitCode code :
          {ExitCode::Usage, ExitCode::Failed, ExitCode::Refused, ExitCode::Partial}) {
-      if (std::ranges::count(results, code, &FileResult::code) > 0) return code;
+      if (met(code)) return code;
     }
     if (count_absences(results) == entries.size()) {
       throw Error(fmt::format("no recording in {} surely shows that person", request_.input));
@@ -169,6 +192,35 @@ std::vector<SecretKey> load_identities(const Request& request) {
   return keys;
 }
 
+std::vector<PublicKey> load_recipients(const Request& request) {
+  std::vector<PublicKey> recipients;
+  recipients.reserve(request.recipients.size());
+  for (const std::string& path : request.recipients) recipients.push_back(PublicKey::load(path));
+  check_recipients(recipients);
+  return recipients;
+}
+
+SigningKey load_signing_key(const Request& request, const fs::path& path) {
+  const SigningKey key = SigningKey::load(path, passphrase_source(path, request.passphrase_file));
+  const fs::path beside = fs::path(path).replace_extension(".cert");
+  if (request.sign_certificate || is_taken(beside))
+    return key.with_certificate(request.sign_certificate.value_or(beside));
+  if (!is_signing_key_file(path)) {
+    print_warning(
+        fmt::format("{} is missing, so an authority's key alone will not check these signatures",
+                    beside.string()));
+  }
+  return key;
+}
+
+// Null if none is asked for.
+std::unique_ptr<Person> load_person(const Request& request) {
+  if (request.person.empty()) return nullptr;
+  return std::make_unique<Person>(
+      std::vector<fs::path>(request.person.begin(), request.person.end()), request.photos,
+      request.similarity, request.common.threads);
+}
+
 void advise(const Request& request, const fs::path& input, const VideoSummary& summary) {
   warn_if_faceless(input, summary, print_warning);
   if (summary.faces > 0 && summary.detector == Detector::OpenCv && !request.common.quiet) {
@@ -194,11 +246,9 @@ ExitCode exit_code(const fs::path& input, const VideoSummary& summary) {
 }
 
 ExitCode encrypt(const Request& request) {
-  std::vector<PublicKey> recipients;
-  recipients.reserve(request.recipients.size());
-  for (const std::string& path : request.recipients) recipients.push_back(PublicKey::load(path));
-  check_recipients(recipients);
+  const std::vector<PublicKey> recipients = load_recipients(request);
   EncryptOptions options = request.encrypt;
+  if (request.sign) options.sign = load_signing_key(request, *request.sign);
   if (request.regions_file) options.regions = load_regions(*request.regions_file);
   warn_of_mask(options.mask, print_warning);
   const auto work = [&](Engine& engine, const fs::path& input, const Output& output,
@@ -227,12 +277,8 @@ ExitCode decrypt(const Request& request) {
   const std::vector<SecretKey> keys = load_identities(request);
   DecryptOptions options = request.decrypt;
   if (request.sheet) options.sheet = {*request.sheet, request.force};
-  std::optional<Person> person;
-  if (!request.person.empty()) {
-    options.person =
-        &person.emplace(std::vector<fs::path>(request.person.begin(), request.person.end()),
-                        request.photos, request.similarity, request.common.threads);
-  }
+  const std::unique_ptr<Person> person = load_person(request);
+  options.person = person.get();
   const auto work = [&](Engine& engine, const fs::path& input, const Output& output,
                         const Observer& observer) {
     return decrypt_video(engine, keys, input, output, options, observer);
@@ -244,12 +290,41 @@ ExitCode decrypt(const Request& request) {
 }
 
 ExitCode verify(const Request& request) {
+  if (request.identities.empty() && request.signers.empty()) {
+    throw UsageError("--identity or --signer is required; see 'faceveil verify --help'");
+  }
   const std::vector<SecretKey> keys = load_identities(request);
+  std::optional<Trust> trust;
+  if (!request.signers.empty()) {
+    std::vector<VerifyingKey> signers;
+    signers.reserve(request.signers.size());
+    for (const std::string& path : request.signers) signers.push_back(VerifyingKey::load(path));
+    trust.emplace(std::move(signers),
+                  std::vector<fs::path>(request.revocations.begin(), request.revocations.end()),
+                  request.sign_certificate ? std::vector{*request.sign_certificate}
+                                           : std::vector<fs::path>());
+  }
   const auto work = [&](Engine& engine, const fs::path& input, const Output& /*output*/,
                         const Observer& observer) {
+    if (trust) return authenticate_video(engine, *trust, keys, input, observer);
     return verify_video(engine, keys, input, request.decrypt.keep_going, observer);
   };
   return Runner(request, {"Verifying", "Verified", work}).run();
+}
+
+ExitCode reseal(const Request& request) {
+  const std::vector<PublicKey> recipients = load_recipients(request);
+  const std::vector<SecretKey> keys = load_identities(request);
+  const std::unique_ptr<Person> person = load_person(request);
+  const ResealOptions options{request.decrypt.tracks, person.get(), request.decrypt.range};
+  const auto work = [&](Engine& engine, const fs::path& input, const Output& output,
+                        const Observer& observer) {
+    return reseal_video(engine, keys, recipients, input, output, options, observer);
+  };
+  const auto plan = [&] {
+    return FolderRun(request.input, {request.output, request.force}, recipients, options);
+  };
+  return Runner(request, {"Resealing", "Resealed", work, plan}).run();
 }
 
 }  // namespace faceveil::cli

@@ -9,6 +9,7 @@ namespace faceveil::cli {
 ExitCode encrypt(const Request& request);
 ExitCode decrypt(const Request& request);
 ExitCode verify(const Request& request);
+ExitCode reseal(const Request& request);
 
 // Says what the input lacks or what was refused, if anything.
 ExitCode exit_code(const std::filesystem::path& input, const VideoSummary& summary);

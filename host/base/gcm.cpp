@@ -43,7 +43,7 @@ bool gcm_open(Bytes key, Bytes sealed, std::span<std::uint8_t> plain) {
   int written = 0;
   bool genuine = EVP_DecryptFinal_ex(context.get(), plain.data(), &written) == 1;
   kernels::declassify(&genuine, sizeof genuine);  // the message is released or refused
-  if (!genuine) kernels::wipe(plain.data(), plain.size());
+  if (!genuine && !plain.empty()) kernels::wipe(plain.data(), plain.size());
   return genuine;
 }
 

@@ -18,6 +18,13 @@ using kernels::bytes_of;
 using SecretDigest = kernels::SecretBytes<32>;
 using Digest = std::array<std::uint8_t, 32>;
 
+inline std::string_view as_text(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+inline Bytes as_bytes(std::string_view text) {
+  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
+}
+
 // Text as a field of fixed width, padded with zeros. The text must fit.
 template <std::size_t Width>
 constexpr std::array<std::uint8_t, Width> padded(std::string_view text) {
@@ -54,6 +61,12 @@ inline constexpr Domain kMacKeyDomain = domain("fv mac key");
 inline constexpr Domain kFrameDomain = domain("fv frame");
 inline constexpr Domain kPhotoDomain = domain("fv photo");
 inline constexpr Domain kPictureDomain = domain("fv picture");
+inline constexpr Domain kRatchetDomain = domain("fv ratchet");
+inline constexpr Domain kFrameRecordDomain = domain("fv record 2");
+inline constexpr Domain kFrameMacKeyDomain = domain("fv mac key 2");
+inline constexpr Domain kSaltDomain = domain("fv salt");
+inline constexpr Domain kFaceDomain = domain("fv face");
+inline constexpr Domain kOriginalDomain = domain("fv original");
 
 // The first sizeof(Result) bytes of SHAKE256 of the parts, joined.
 template <class Result>

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "faceveil/gallery.hpp"
+#include "host/base/hashing.hpp"
 #include "host/gallery/idface/masking.hpp"
 
 namespace faceveil::host {
@@ -72,10 +73,6 @@ class Scorer {
   // Its part of idface/masking.hpp.
   virtual void reencrypt(const idface::Slots& kept, std::span<idface::Ciphertext> masked) const = 0;
 };
-
-inline std::span<const std::uint8_t> as_bytes(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
 
 template <class Range>
 std::string_view as_text(const Range& items) {

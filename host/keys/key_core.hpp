@@ -30,6 +30,7 @@ struct PublicKeyCore {
   Digest digest;                      // of the scheme's name and the payload
 };
 
+std::string fingerprint_of(const Digest& digest);
 KeySeed fresh_seed();
 
 // Which of `schemes` a key's text names. Throws Error for another, or a seed of the wrong length.

@@ -8,6 +8,7 @@
 #include "faceveil/error.hpp"
 #include "faceveil/gallery_keys.hpp"
 #include "faceveil/keys.hpp"
+#include "faceveil/signing.hpp"
 #include "host/keys/key_lock.hpp"
 
 namespace faceveil::host {
@@ -24,10 +25,17 @@ std::string_view name(KeyKind kind) {
 }
 
 std::string_view program(KeyUse use) {
-  return use == KeyUse::Video ? "faceveil" : "faceveil-match";
+  return use == KeyUse::Gallery ? "faceveil-match" : "faceveil";
 }
 
 void require_use(std::string_view scheme, KeyUse use) {
+  if (use == KeyUse::Signing || scheme == kSigningScheme) {
+    if (use == KeyUse::Signing && scheme == kSigningScheme) return;
+    throw Error(use == KeyUse::Signing
+                    ? "this key is for encrypting; `faceveil keygen` with `scheme` mldsa44 makes "
+                      "one that signs"
+                    : "this mldsa44 key is for signing, and cannot encrypt or decrypt");
+  }
   const auto is_it = [&](auto known) { return faceveil::name(known) == scheme; };
   const bool video = std::ranges::any_of(kSchemes, is_it);
   if (!video && std::ranges::none_of(kGallerySchemes, is_it)) {
@@ -194,6 +202,17 @@ KeyText read_key_text(std::string_view text, KeyKind kind, KeyUse use,
   }
   if (title.kind == KeyKind::Locked) key.payload = unlock_key(key.scheme, key.payload, passphrase);
   return key;
+}
+
+std::string scheme_in_title(std::string_view text) {
+  std::string scheme;
+  while (!text.empty() && scheme.empty()) {
+    if (const std::optional<Title> title = as_title(take_line(text))) {
+      std::ranges::transform(title->scheme.substr(0, kMaxSchemeName), std::back_inserter(scheme),
+                             lower);
+    }
+  }
+  return scheme;
 }
 
 bool has_key_title(std::string_view text) {

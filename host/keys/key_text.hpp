@@ -13,8 +13,7 @@ namespace faceveil::host {
 // The values enter the checksum. A locked key is a secret one under a passphrase.
 enum class KeyKind : std::uint8_t { Public = 0, Secret = 1, Locked = 2 };
 
-// Which program a key is for.
-enum class KeyUse { Video, Gallery };
+enum class KeyUse { Video, Gallery, Signing };
 
 struct KeyText {
   KeyKind kind;
@@ -31,6 +30,9 @@ kernels::SecretVector<char> write_key_text(const KeyText& key, std::string_view 
 // use. Where `kind` is Secret a locked key is unlocked, and a wrong passphrase throws Refused.
 KeyText read_key_text(std::string_view text, KeyKind kind, KeyUse use,
                       const PassphraseSource& passphrase = {});
+
+// In lower case; empty if no line names a key.
+std::string scheme_in_title(std::string_view text);
 
 // Whether some line names a key, of any kind, version or scheme, or starts one in PEM form.
 bool has_key_title(std::string_view text);

@@ -4,7 +4,6 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <ctime>
 
 #include "faceveil/embeddings.hpp"
 #include "faceveil/error.hpp"
@@ -13,6 +12,7 @@
 #include "host/puf/inputs.hpp"
 #include "host/puf/pem.hpp"
 #include "host/puf/registry.hpp"
+#include "host/signing/certificate.hpp"
 
 namespace faceveil {
 
@@ -23,14 +23,6 @@ using puf::Seconds;
 using puf::Time;
 
 static_assert(kMaxCellErrors == kernels::seed_search::kMaxFlips);
-
-std::string utc_text(Time time) {
-  const std::time_t seconds = time.time_since_epoch().count();
-  std::tm parts{};
-  if (gmtime_r(&seconds, &parts) == nullptr) return std::to_string(seconds);
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", &parts)};
-}
 
 class Authority::Impl {
  public:
@@ -83,6 +75,13 @@ class Authority::Impl {
     registry.record_response(response);
     transaction.commit();
     return device;
+  }
+
+  SigningKey own_key() {
+    Transaction transaction = registry.begin(Access::Write);
+    SigningKey key = host::signing_key_of(registry.signing_seed());
+    transaction.commit();
+    return key;
   }
 
   puf::Registry registry;
@@ -241,6 +240,31 @@ CertifiedKey Authority::check(const std::filesystem::path& public_key) {
   }
   impl_->unrevoked(impl_->number_of(key->device), public_key.string());
   return *key;
+}
+
+VerifyingKey Authority::own_key() { return impl_->own_key().public_key(); }
+
+std::vector<std::uint8_t> Authority::certificate(std::int64_t serial) {
+  const std::string pem = public_key(serial);
+  const SigningKey own = impl_->own_key();
+  const Transaction transaction = impl_->registry.begin(Access::Read);
+  const CertifiedKey key =
+      impl_->registry.key_with_fingerprint(puf::fingerprint_of_pem(pem)).value();
+  const std::string subject = fmt::format("key {}", serial);
+  if (key.scheme != DeviceScheme::MlDsa44)
+    throw Error(fmt::format("{} is for {}, and cannot sign", subject, name(key.scheme)));
+  impl_->unrevoked(impl_->number_of(key.device), subject);
+  return host::write_certificate(own,
+                                 {VerifyingKey::parse(pem), key.device, serial, key.certified});
+}
+
+std::vector<std::uint8_t> Authority::revocations() {
+  host::Revocations list{.issued = impl_->now()};
+  for (const CertifiedKey& key : ledger()) {
+    if (key.revoked && key.scheme == DeviceScheme::MlDsa44)
+      list.keys.push_back(VerifyingKey::parse(public_key(key.serial)).impl().digest);
+  }
+  return host::write_revocations(impl_->own_key(), list);
 }
 
 }  // namespace faceveil

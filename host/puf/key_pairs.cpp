@@ -1,5 +1,6 @@
 #include "host/puf/key_pairs.hpp"
 
+#include "host/base/fields.hpp"
 #include "host/keys/mlkem.hpp"
 #include "host/puf/domains.hpp"
 #include "kernels/common/primitives.hpp"
@@ -18,10 +19,6 @@ namespace {
 
 namespace mldsa = kernels::mlwe::reference::mldsa;
 using kernels::mlwe::ModuleSet;
-
-void append(SecretString& text, std::initializer_list<Bytes> parts) {
-  for (const Bytes part : parts) text.insert(text.end(), part.begin(), part.end());
-}
 
 }  // namespace
 

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
 
 #include "faceveil/error.hpp"
 #include "host/base/sha256.hpp"
@@ -81,8 +79,52 @@ kernels::SecretVector<char> armour(DeviceScheme scheme, std::string_view kind, B
   return text;
 }
 
-std::string sha256_text(Bytes bytes) {
-  return sha256({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+// -1 for what is no digit. By masks, likewise.
+int base64_value(int c) {
+  const auto in = [c](int low, int high, int first) {
+    return (~((c - low) | (high - c)) >> 31) & (c - low + first + 1);
+  };
+  return in('A', 'Z', 0) + in('a', 'z', 26) + in('0', '9', 52) + in('+', '+', 62) +
+         in('/', '/', 63) - 1;
+}
+
+constexpr std::string_view kBegin = "-----BEGIN ";
+
+// Empty unless the first block is whole, and has such a label.
+SecretString body_of(std::string_view text, std::string_view label) {
+  text.remove_prefix(std::min(text.find(kBegin), text.size()));
+  const std::size_t start = text.find_first_of("\r\n");
+  if (start == std::string_view::npos ||
+      text.substr(0, start).find(label) == std::string_view::npos)
+    return {};
+  SecretString body;
+  std::uint32_t pending = 0;
+  for (int held = 0; const unsigned char c : text.substr(start)) {
+    const int value = base64_value(c);
+    int is_digit = ~value >> 31;
+    kernels::declassify(&is_digit, sizeof is_digit);  // where the digits stand is the same for all
+    if (is_digit != 0) {
+      pending = pending << 6 | value;
+      if ((held += 6) >= 8) body.push_back(pending >> (held -= 8));
+    } else if (c != '=' && std::isspace(c) == 0) {
+      return c == '-' ? body : SecretString();
+    }
+  }
+  return {};
+}
+
+SecretString public_body_in(std::string_view text) {
+  if (text.find("PRIVATE KEY-----") != std::string_view::npos) {
+    throw Error("this is a private key, where the public one is needed");
+  }
+  if (text.find(kBegin) != text.rfind(kBegin)) {
+    throw Error("this holds several PEM blocks; give one key at a time");
+  }
+  SecretString body = body_of(text, "PUBLIC KEY-----");
+  if (!body.empty()) return body;
+  throw Error(
+      "this is not a public key in PEM form, as 'faceveil-puf certify -o' writes in plain ASCII "
+      "text");
 }
 
 }  // namespace
@@ -97,33 +139,49 @@ kernels::SecretVector<char> private_pem(DeviceScheme scheme, Bytes private_key) 
 }
 
 std::string fingerprint(DeviceScheme scheme, Bytes public_key) {
-  return sha256_text(public_body(scheme, public_key));
+  return sha256(as_text(public_body(scheme, public_key)));
 }
 
 std::string fingerprint_of_pem(std::string_view text) {
-  constexpr std::string_view kBegin = "-----BEGIN ";
-  if (text.find("PRIVATE KEY-----") != std::string_view::npos) {
-    throw Error("this is a private key, where the public one is needed");
+  return sha256(as_text(public_body_in(text)));
+}
+
+bool is_pem(std::string_view text) {
+  // A secret's digits are not looked at.
+  for (std::size_t at = 0; at < text.size(); at = std::min(text.find('\n', at), text.size()) + 1) {
+    const std::string_view line = text.substr(at);
+    if (line.starts_with("faceveil ")) return false;
+    if (line.substr(line.starts_with("\xEF\xBB\xBF") ? 3 : 0).starts_with(kBegin)) return true;
   }
-  if (text.find(kBegin) != text.rfind(kBegin)) {
-    throw Error("this holds several PEM blocks; give one key at a time");
-  }
-  const std::unique_ptr<BIO, int (*)(BIO*)> input(
-      BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), BIO_free);
-  char *label = nullptr, *header = nullptr;
-  std::uint8_t* body = nullptr;
-  long size = 0;
-  const bool read = PEM_read_bio(input.get(), &label, &header, &body, &size) == 1;
-  const auto release = [](void* memory) { OPENSSL_free(memory); };
-  const std::unique_ptr<void, decltype(release)> owners[] = {
-      {label, release}, {header, release}, {body, release}};
-  ERR_clear_error();
-  if (!read || !std::string_view(label).ends_with("PUBLIC KEY")) {
-    throw Error(
-        "this is not a public key in PEM form, as 'faceveil-puf certify -o' writes in plain ASCII "
-        "text");
-  }
-  return sha256_text({body, static_cast<std::size_t>(size)});
+  return false;
+}
+
+ByteString mldsa_public_key_in(std::string_view text) {
+  const SecretString body = public_body_in(text);
+  const Bytes key =
+      Bytes(body).last(std::min(body.size(), public_key_bytes(DeviceScheme::MlDsa44)));
+  if (body == public_body(DeviceScheme::MlDsa44, key)) return {key.begin(), key.end()};
+  throw Error("this public key is not for ML-DSA-44");
+}
+
+SecretString mldsa_seed_in(std::string_view text) {
+  constexpr std::size_t kSeed = 32, kExpanded = 2560;
+  const SecretString body = body_of(text, "PRIVATE KEY-----");
+  if (body.empty()) throw Error("this is not a whole private key in PEM form");
+  // The seed alone, or before the expanded key, as OpenSSL writes it.
+  const bool has_both = body.size() >= kSeed + 4 + kExpanded;
+  const Bytes tail =
+      Bytes(body).last(has_both ? kSeed + 4 + kExpanded : std::min(body.size(), kSeed));
+  const Bytes seed = tail.first(std::min(tail.size(), kSeed));
+  const SecretString again =
+      has_both
+          ? der(kSequence,
+                {der(kInteger, {kZero}), algorithm(DeviceScheme::MlDsa44),
+                 der(kOctetString, {der(kSequence, {der(kOctetString, {seed}),
+                                                    der(kOctetString, {tail.last(kExpanded)})})})})
+          : private_body(DeviceScheme::MlDsa44, seed);
+  if (again.size() == body.size() && same(again, body)) return {seed.begin(), seed.end()};
+  throw Error("this private key is not for ML-DSA-44, is encrypted, or lacks its seed");
 }
 
 }  // namespace faceveil::host::puf

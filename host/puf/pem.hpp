@@ -16,4 +16,9 @@ std::string fingerprint(DeviceScheme scheme, Bytes public_key);
 // The same from the text. Throws Error unless it holds one public key.
 std::string fingerprint_of_pem(std::string_view text);
 
+bool is_pem(std::string_view text);
+// Both throw Error, quoting nothing, unless the text is such a key.
+ByteString mldsa_public_key_in(std::string_view text);
+SecretString mldsa_seed_in(std::string_view text);
+
 }  // namespace faceveil::host::puf

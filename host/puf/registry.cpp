@@ -8,6 +8,7 @@
 
 #include "faceveil/error.hpp"
 #include "host/base/posix.hpp"
+#include "host/keys/key_core.hpp"
 #include "host/puf/domains.hpp"
 #include "host/puf/pem.hpp"
 
@@ -102,6 +103,16 @@ Registry::Registry(const fs::path& path, Authority::IfMissing if_missing)
     throw Error(fmt::format("{} has format version {}, and this release knows only {}; upgrade it",
                             name_, version, kVersion));
   }
+}
+
+SecretString Registry::signing_seed() {
+  const SecretString fresh = fresh_seed();
+  database_.execute(
+      "CREATE TABLE IF NOT EXISTS own_key (one INTEGER PRIMARY KEY, seed BLOB NOT NULL)");
+  Statement(database_, "INSERT OR IGNORE INTO own_key VALUES (1, ?)").with(Bytes(fresh)).step();
+  Statement row(database_, "SELECT seed FROM own_key");
+  if (!row.with().step() || row.blob(0).size() != fresh.size()) database_.damaged("its own key");
+  return {row.blob(0).begin(), row.blob(0).end()};
 }
 
 std::optional<std::int64_t> Registry::find_device(std::string_view name) {

@@ -54,6 +54,9 @@ class Registry {
   std::optional<CertifiedKey> key_with_fingerprint(std::string_view fingerprint);
   std::optional<std::string> public_pem(std::int64_t serial);
 
+  // Of the authority's own key, which the first call makes.
+  SecretString signing_seed();
+
  private:
   template <class... Values>
   std::vector<CertifiedKey> keys_where(std::string_view condition, const Values&... values);

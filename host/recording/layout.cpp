@@ -11,9 +11,12 @@ namespace {
 FrameFields fields_of(const PacketInfo& packet) {
   const FrameInfo& frame = packet.frame;
   return {.magic = kPacketMagic,
-          .version = kPacketVersion,
+          .version = packet.version,
           .scheme = static_cast<std::uint8_t>(packet.scheme),
-          .flags = packet.last ? FrameFields::kLast : std::uint8_t{0},
+          .flags = static_cast<std::uint8_t>(
+              (packet.last ? FrameFields::kLast : 0) | (frame.capture ? FrameFields::kCapture : 0) |
+              (frame.has_commitments ? FrameFields::kCommitments : 0) |
+              (packet.statement_bytes > 0 ? FrameFields::kStatement : 0)),
           .orientation = frame.orientation,
           .index = frame.index,
           .width = frame.width,
@@ -32,6 +35,11 @@ void require_few_records(std::size_t count) {
 void validate_record(const RecordInfo& record, const FrameInfo& frame) {
   check_outline(record, frame.width, frame.height);
   if (record.codec > FaceCodec::Jpeg) throw Error("a face has an unknown codec");
+  if (record.state == FaceState::Withheld) {
+    if (record.codec == FaceCodec::Raw && record.plane_bytes == decltype(record.plane_bytes){})
+      return;
+    throw Error("a face that is withheld has pixels");
+  }
   if (record.plane_bytes[0] == 0) throw Error("a face has no pixels");
   if (record.codec != FaceCodec::Raw &&
       record.plane_bytes != decltype(record.plane_bytes){record.plane_bytes[0]}) {
@@ -62,21 +70,40 @@ PacketInfo parse(Bytes packet) {
                                .orientation = fields.orientation},
                      .has_header = fields.header_bytes != 0,
                      .last = (fields.flags & FrameFields::kLast) != 0,
-                     .recipients = recipients};
+                     .recipients = recipients,
+                     .version = fields.version};
   for (std::uint32_t i = 0; i < fields.records; ++i) {
     const auto record = take_fields<RecordFields>(rest);
     info.frame.records.push_back({record.track,
                                   {record.x, record.y, record.width, record.height},
                                   static_cast<FaceCodec>(std::min<int>(record.codec, 255)),
                                   record.plane_bytes,
-                                  static_cast<MaskShape>(std::min<int>(record.shape, 255))});
+                                  static_cast<MaskShape>(record.shape),
+                                  static_cast<FaceState>(record.state)});
+    if (info.version == 1 && record.state != 0) throw Error("a face has an unknown shape");
+  }
+  const auto has = [&](std::uint8_t flag) {
+    return info.version > 1 && (fields.flags & flag) != 0;
+  };
+  if (has(FrameFields::kCapture)) {
+    const auto capture = take_fields<CaptureFields>(rest);
+    info.frame.capture = {WallTime(std::chrono::microseconds(capture.clock)),
+                          capture.away_milliseconds, capture.dropped_frames};
+  }
+  info.frame.has_commitments = has(FrameFields::kCommitments);
+  for (RecordInfo& record : info.frame.records) {
+    if (info.frame.has_commitments) record.commitment = take_fields<Digest>(rest);
   }
   validate(info.scheme, info.frame);
+  const std::size_t bare = Layout(info.scheme, info.frame).packet_bytes(recipients);
+  if (has(FrameFields::kStatement) && info.frame.has_commitments && packet.size() > bare) {
+    info.statement_bytes = std::min(packet.size() - bare, kMaxStatementBytes);
+  }
   // Writing the fields again catches unknown flags, a wrong header length and stray padding.
   if (!std::ranges::equal(bytes_of(fields_of(info)), bytes_of(fields))) {
     throw Error("a reserved field is in use");
   }
-  if (packet.size() != Layout(info.scheme, info.frame).packet_bytes(recipients)) {
+  if (packet.size() != bare + info.statement_bytes) {
     throw Error("its length is not what its fields say");
   }
   return info;
@@ -92,13 +119,19 @@ RecordFields fields_of(const RecordInfo& record) {
           rect.width,
           rect.height,
           static_cast<std::uint16_t>(record.codec),
-          static_cast<std::uint16_t>(record.shape),
+          static_cast<std::uint8_t>(record.shape),
+          static_cast<std::uint8_t>(record.state),
           record.plane_bytes};
 }
 
-Scheme known_scheme(std::uint8_t version, std::uint8_t known_version, std::uint8_t number) {
+CaptureFields fields_of(const Capture& capture) {
+  return {capture.clock.time_since_epoch().count(), capture.away_milliseconds,
+          capture.dropped_frames};
+}
+
+Scheme known_scheme(std::uint8_t version, std::uint8_t newest_version, std::uint8_t number) {
   const std::optional<Scheme> scheme = scheme_numbered(number);
-  if (version == known_version && scheme) return *scheme;
+  if (version >= 1 && version <= newest_version && scheme) return *scheme;
   throw Error(fmt::format("it has format {} and scheme {}, which only a later faceveil could read",
                           version, number));
 }
@@ -110,6 +143,7 @@ void check_outline(const RecordInfo& record, std::uint32_t width, std::uint32_t 
     throw Error("a face's rectangle is empty or leaves the picture");
   }
   if (record.shape > MaskShape::Ellipse) throw Error("a face has an unknown shape");
+  if (record.state > FaceState::Withheld) throw Error("a face has an unknown state");
 }
 
 void validate(Scheme scheme, const FrameInfo& frame) {
@@ -119,6 +153,8 @@ void validate(Scheme scheme, const FrameInfo& frame) {
                             frame.height, kMaxPictureSide));
   }
   if (frame.index >> 63 != 0) throw Error("the frame's number is too large");
+  if (frame.capture && static_cast<std::uint64_t>(fields_of(*frame.capture).clock) >> 58 != 0)
+    throw Error("the frame's clock is impossible");
   if (frame.orientation < 1 || frame.orientation > 8) throw Error("the orientation is unknown");
   const std::string& format = frame.pixel_format;
   if (format.empty() || format.size() > sizeof FrameFields::pixel_format ||
@@ -142,7 +178,12 @@ void validate(Scheme scheme, const FrameInfo& frame) {
 }
 
 Layout::Layout(Scheme scheme, const FrameInfo& frame)
-    : sizes_(suite(scheme).sizes()), records_(frame.records.size()), first_groups_{0} {
+    : sizes_(suite(scheme).sizes()),
+      records_(frame.records.size()),
+      salt_bytes_(frame.has_commitments ? records_ * sizeof(Digest) : 0),
+      clear_bytes_(sizeof(FrameFields) + records_ * sizeof(RecordFields) +
+                   (frame.capture ? sizeof(CaptureFields) : 0) + 2 * salt_bytes_),
+      first_groups_{0} {
   for (const RecordInfo& record : frame.records) {
     for (const std::uint32_t plane : record.plane_bytes) {
       first_groups_.push_back(first_groups_.back() + sizes_.groups_for(plane));
@@ -155,6 +196,11 @@ void write_clear_fields(const PacketInfo& packet, std::span<std::uint8_t> clear)
   for (const RecordInfo& record : packet.frame.records) {
     out = std::ranges::copy(bytes_of(fields_of(record)), out).out;
   }
+  if (packet.frame.capture)
+    out = std::ranges::copy(bytes_of(fields_of(*packet.frame.capture)), out).out;
+  if (!packet.frame.has_commitments) return;
+  for (const RecordInfo& record : packet.frame.records)
+    out = std::ranges::copy(record.commitment, out).out;
 }
 
 }  // namespace host

@@ -1,20 +1,20 @@
-// The bytes of a packet: frame fields, record fields, ciphertext, perhaps the header, and the MAC.
+// The bytes of a packet: frame fields, record fields, perhaps the capture and the commitments;
+// ciphertext; perhaps the header and a statement; and the MAC.
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <type_traits>
 #include <vector>
 
-#include "faceveil/error.hpp"
 #include "faceveil/packet.hpp"
+#include "host/base/fields.hpp"
 #include "host/recording/suite.hpp"
 
 namespace faceveil::host {
 
 struct FrameFields {
-  static constexpr std::uint8_t kLast = 1;
+  static constexpr std::uint8_t kLast = 1, kCapture = 2, kCommitments = 4, kStatement = 8;
 
   std::array<std::uint8_t, 4> magic;
   std::uint8_t version, scheme, flags, orientation;
@@ -26,8 +26,14 @@ struct FrameFields {
 
 struct RecordFields {
   std::uint32_t track, x, y, width, height;
-  std::uint16_t codec, shape;
+  std::uint16_t codec;
+  std::uint8_t shape, state;
   std::array<std::uint32_t, kMaxPlanes> plane_bytes;
+};
+
+struct CaptureFields {
+  std::int64_t clock;
+  std::uint32_t away_milliseconds, dropped_frames;
 };
 
 static_assert(sizeof(FrameFields) == 64 && std::has_unique_object_representations_v<FrameFields>);
@@ -36,17 +42,10 @@ static_assert(sizeof(RecordFields) == 40 && std::has_unique_object_representatio
 inline constexpr std::size_t kMacBytes = sizeof(Digest);
 
 RecordFields fields_of(const RecordInfo& record);
+CaptureFields fields_of(const Capture& capture);
 
-// These three throw Error, with a clause that says what is wrong.
-template <class Fields>
-Fields take_fields(Bytes& rest) {
-  if (rest.size() < sizeof(Fields)) throw Error("it is too short");
-  Fields fields;
-  std::memcpy(&fields, rest.data(), sizeof fields);
-  rest = rest.subspan(sizeof fields);
-  return fields;
-}
-Scheme known_scheme(std::uint8_t version, std::uint8_t known_version, std::uint8_t number);
+// Both throw Error, with a clause that says what is wrong.
+Scheme known_scheme(std::uint8_t version, std::uint8_t newest_version, std::uint8_t number);
 // Of a face's rectangle and shape, in a picture of that size.
 void check_outline(const RecordInfo& record, std::uint32_t width, std::uint32_t height);
 
@@ -75,7 +74,9 @@ class Layout {
 
   std::size_t plain_bytes() const { return plain_offset(records_); }
   std::size_t sealed_bytes() const { return sealed_offset(records_); }
-  std::size_t clear_bytes() const { return sizeof(FrameFields) + records_ * sizeof(RecordFields); }
+  std::size_t clear_bytes() const { return clear_bytes_; }
+  // They end the clear part: one for each record, if the frame has commitments.
+  std::size_t salt_bytes() const { return salt_bytes_; }
   // A packet without the header has no recipients.
   std::size_t packet_bytes(std::size_t recipients) const {
     return clear_bytes() + sealed_bytes() + sizes_.header(recipients) + kMacBytes;
@@ -83,22 +84,29 @@ class Layout {
 
   template <class Byte>
   struct Parts {
-    std::span<Byte> clear, sealed, header, mac;
+    std::span<Byte> clear, sealed, header, statement, mac;
   };
-  // `packet` has packet_bytes, with the header or without.
+  // `packet` has packet_bytes, with the header or without, and those of its statement.
   template <class Byte>
-  Parts<Byte> parts(std::span<Byte> packet) const {
+  Parts<Byte> parts(std::span<Byte> packet, std::size_t statement_bytes = 0) const {
     const std::span<Byte> rest = packet.subspan(clear_bytes() + sealed_bytes());
+    const std::size_t header = rest.size() - statement_bytes - kMacBytes;
     return {packet.first(clear_bytes()), packet.subspan(clear_bytes(), sealed_bytes()),
-            rest.first(rest.size() - kMacBytes), rest.last(kMacBytes)};
+            rest.first(header), rest.subspan(header, statement_bytes), rest.last(kMacBytes)};
   }
 
  private:
   Sizes sizes_;
-  std::size_t records_;
+  std::size_t records_, salt_bytes_, clear_bytes_;
   std::vector<std::uint32_t> first_groups_;  // and, last, the number of groups
 };
 
+// The statement of a packet that has been parsed as `info`; empty if it has none.
+inline Bytes statement_in(Bytes packet, const PacketInfo& info) {
+  return packet.last(info.statement_bytes + kMacBytes).first(info.statement_bytes);
+}
+
+// All but the salts.
 void write_clear_fields(const PacketInfo& packet, std::span<std::uint8_t> clear);
 
 }  // namespace faceveil::host

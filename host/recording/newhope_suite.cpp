@@ -10,17 +10,20 @@
 namespace faceveil::host {
 namespace {
 
-// One run for each record, under the record's own key.
-GroupBatch batch_of(const Faces& faces) {
-  kernels::SecretVector<kernels::newhope::GroupRange> runs(faces.keys.size());
-  for (std::size_t i = 0; i < runs.size(); ++i) {
+// One run for each record that has any groups, under the record's own key.
+GroupBatch batch_of(const Faces& faces, std::vector<std::optional<std::size_t>>& run_of_record) {
+  kernels::SecretVector<kernels::newhope::GroupRange> runs;
+  for (std::size_t i = 0; i < faces.keys.size(); ++i) {
     static_assert(sizeof kernels::newhope::GroupRange::prefix ==
                   sizeof kGroupDomain + sizeof(SecretDigest));
-    std::memcpy(runs[i].prefix, kGroupDomain.data(), sizeof kGroupDomain);
-    std::memcpy(runs[i].prefix + kGroupDomain.size() / 8, faces.keys[i].data(),
-                sizeof(SecretDigest));
-    runs[i].start = faces.layout.first_group(i);
-    runs[i].groups = faces.layout.first_group(i + 1) - faces.layout.first_group(i);
+    const std::uint32_t groups = faces.layout.first_group(i + 1) - faces.layout.first_group(i);
+    if (groups == 0) continue;
+    run_of_record[i] = runs.size();
+    kernels::newhope::GroupRange& run = runs.emplace_back();
+    std::memcpy(run.prefix, kGroupDomain.data(), sizeof kGroupDomain);
+    std::memcpy(run.prefix + kGroupDomain.size() / 8, faces.keys[i].data(), sizeof(SecretDigest));
+    run.start = faces.layout.first_group(i);
+    run.groups = groups;
   }
   return {faces.direction, std::move(runs), faces.plain.data(), faces.sealed.data()};
 }
@@ -28,12 +31,16 @@ GroupBatch batch_of(const Faces& faces) {
 class NewHopeJob final : public FaceJob {
  public:
   NewHopeJob(std::shared_ptr<const GroupCipher> cipher, const Faces& faces)
-      : job_(std::move(cipher), batch_of(faces)) {}
+      : runs_(faces.keys.size()), job_(std::move(cipher), batch_of(faces, runs_)) {}
 
   void wait() override { job_.wait(); }
-  std::uint32_t mismatch(std::size_t record) const override { return job_.mismatch(record); }
+  std::uint32_t mismatch(std::size_t record) const override {
+    const std::optional<std::size_t> run = runs_[record];
+    return run ? job_.mismatch(*run) : 0;
+  }
 
  private:
+  std::vector<std::optional<std::size_t>> runs_;
   GroupJob job_;
 };
 

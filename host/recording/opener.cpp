@@ -19,6 +19,11 @@ struct OpeningFrame::Impl {
     for (std::size_t plane = 0; plane < kMaxPlanes; ++plane) {
       for (const std::uint8_t byte : plain->padding(record, plane)) faults |= byte;
     }
+    const RecordInfo& face = plain->info.records[record];
+    if (plain->info.has_commitments && face.state == FaceState::Original) {
+      const host::Digest found = plain->commitment(record);
+      for (std::size_t at = 0; at < found.size(); ++at) faults |= found[at] ^ face.commitment[at];
+    }
     bool verdict = faults == 0;
     kernels::declassify(&verdict, sizeof verdict);  // the face is released or refused
     return verdict;
@@ -36,11 +41,11 @@ struct Opener::Impl {
     return secret && secret->scheme() == scheme && std::ranges::equal(header, secret->header());
   }
 
-  bool authentic(const PacketInfo& packet,
-                 const host::Layout::Parts<const std::uint8_t>& parts) const {
+  bool authentic(const PacketInfo& packet, const host::Layout::Parts<const std::uint8_t>& parts,
+                 const host::FrameKeys& frame) const {
     return packet.scheme == secret->scheme() &&
            (!packet.has_header || has_header(packet.scheme, parts.header)) &&
-           host::same(secret->mac(parts.clear, parts.header), parts.mac);
+           host::same(frame.mac(parts.clear, parts.header, parts.statement), parts.mac);
   }
 
   void open_header(Scheme scheme, host::Bytes header) {
@@ -72,12 +77,14 @@ void Opener::resume() { impl_->sequence.resume(impl_->secret.has_value()); }
 
 std::optional<OpeningFrame> Opener::open(std::span<const std::uint8_t> packet) {
   PacketInfo info = parse_packet(packet);
-  const auto parts = host::Layout(info.scheme, info.frame).parts(packet);
+  const auto parts = host::Layout(info.scheme, info.frame).parts(packet, info.statement_bytes);
   // A header binds the rest of the recording once it has authenticated a frame.
   if (extent().frames == 0 && info.has_header && !impl_->has_header(info.scheme, parts.header)) {
     impl_->open_header(info.scheme, parts.header);
   }
-  if (impl_->secret && !impl_->authentic(info, parts)) {
+  std::optional<host::FrameKeys> frame;
+  if (impl_->secret) frame = impl_->secret->frame_keys(info);
+  if (frame && !impl_->authentic(info, parts, *frame)) {
     throw Refused(fmt::format("frame {} has been altered, or comes from another recording",
                               info.frame.index));
   }
@@ -87,9 +94,15 @@ std::optional<OpeningFrame> Opener::open(std::span<const std::uint8_t> packet) {
       std::make_unique<PlainFrame::Impl>(impl_->engine, info.scheme, std::move(info.frame)),
       impl_->engine.impl().scheduler.pool(host::Contents::Public).take(parts.sealed.size()));
   std::ranges::copy(parts.sealed, opening->sealed.data());
-  const PlainFrame::Impl& plain = *opening->plain;
+  PlainFrame::Impl& plain = *opening->plain;
+  std::vector<host::SecretDigest> keys = frame.value().record_keys(plain.info);
+  host::Bytes salts = parts.clear.last(plain.layout.salt_bytes());
+  for (std::size_t record = 0; record < plain.salts.size(); ++record) {
+    plain.salts[record] =
+        host::masked_salt(keys[record], host::take_bytes(salts, sizeof(host::Digest)));
+  }
   opening->job = impl_->cipher->submit({.direction = host::Direction::Decrypt,
-                                        .keys = impl_->secret->record_keys(plain.info),
+                                        .keys = std::move(keys),
                                         .layout = plain.layout,
                                         .plain = plain.groups.span(),
                                         .sealed = opening->sealed.span()});

@@ -1,11 +1,11 @@
 #include "host/recording/secret.hpp"
 
+#include <functional>
+
 namespace faceveil::host {
 
 RecordingSecret::RecordingSecret(Scheme scheme, Envelope envelope)
-    : scheme_(scheme),
-      envelope_(std::move(envelope)),
-      mac_key_(hash<SecretDigest>({kMacKeyDomain, envelope_.key})) {}
+    : scheme_(scheme), envelope_(std::move(envelope)) {}
 
 RecordingSecret RecordingSecret::fresh(std::span<const PublicKey> recipients) {
   const Scheme scheme = recipients.front().scheme();
@@ -21,21 +21,34 @@ std::optional<RecordingSecret> RecordingSecret::open(const SecretKey& key, Bytes
   return RecordingSecret(scheme, {*found, {header.begin(), header.end()}});
 }
 
-std::vector<SecretDigest> RecordingSecret::record_keys(const FrameInfo& frame) const {
-  std::vector<SecretDigest> keys(frame.records.size());
-  for (std::uint32_t i = 0; i < keys.size(); ++i) {
-    keys[i] = hash<SecretDigest>({kRecordDomain, envelope_.key, bytes_of(frame.index), bytes_of(i),
-                                  bytes_of(fields_of(frame.records[i]))});
-  }
-  return keys;
+FrameKeys RecordingSecret::frame_keys(const PacketInfo& packet) const {
+  return {packet.version,
+          packet.version == 1 ? envelope_.key : ratchet().advance_to(packet.frame.index)};
 }
 
 SecretDigest RecordingSecret::photo_key(Bytes clear) const {
   return hash<SecretDigest>({kPhotoDomain, envelope_.key, clear});
 }
 
-Digest RecordingSecret::mac(Bytes clear_fields, Bytes header) const {
-  return hmac_sha256(mac_key_, {kFrameDomain, clear_fields, header});
+std::vector<SecretDigest> FrameKeys::record_keys(const FrameInfo& frame) const {
+  std::vector<SecretDigest> keys(frame.records.size());
+  for (std::uint32_t i = 0; i < keys.size(); ++i) {
+    keys[i] = hash<SecretDigest>({version_ == 1 ? kRecordDomain : kFrameRecordDomain, key_,
+                                  bytes_of(frame.index), bytes_of(i),
+                                  bytes_of(fields_of(frame.records[i]))});
+  }
+  return keys;
+}
+
+Digest FrameKeys::mac(Bytes clear, Bytes header, Bytes statement) const {
+  return hmac_sha256(hash<SecretDigest>({version_ == 1 ? kMacKeyDomain : kFrameMacKeyDomain, key_}),
+                     {kFrameDomain, clear, header, statement});
+}
+
+SecretDigest masked_salt(const SecretDigest& record_key, Bytes salt) {
+  auto result = hash<SecretDigest>({kSaltDomain, record_key});
+  std::ranges::transform(result, salt, result.begin(), std::bit_xor());
+  return result;
 }
 
 }  // namespace faceveil::host

@@ -2,85 +2,10 @@
 
 #include <algorithm>
 
-#include "kernels/common/ntt.hpp"
-#include "kernels/mlwe/reference_ring.hpp"
+#include "kernels/mlwe/reference_mldsa_ring.hpp"
 
 namespace faceveil::kernels::mlwe::reference::mldsa {
 namespace {
-
-constexpr std::uint32_t kModulus = 8380417;
-constexpr int kEta = 2, kDroppedBits = 13;
-constexpr int kT1Bits = 23 - kDroppedBits, kEtaBits = 3;
-
-// Coefficients in [0, q).
-using WideRing = Wiped<std::array<std::uint32_t, kDegree>>;
-
-// x mod q, for x < 2q.
-constexpr std::uint32_t fold(std::uint32_t x) {
-  x -= kModulus;
-  return x + (kModulus & (0 - (x >> 31)));
-}
-
-// x y mod q with no division, whose time may depend on its operands. The product is below 2^46, and
-// the quotient's estimate is short by less than 2^16 / q + 2^46 / 2^54 + 1 < 2.
-constexpr std::uint32_t multiply(std::uint32_t x, std::uint32_t y) {
-  constexpr std::uint64_t kReciprocal = (std::uint64_t{1} << 54) / kModulus;
-  const std::uint64_t product = std::uint64_t{x} * y;
-  return fold(product - ((product >> 16) * kReciprocal >> 38) * kModulus);
-}
-
-// The powers of the 512th root of unity, in bit-reversed order.
-constexpr auto kZetas = [] {
-  std::array<std::uint32_t, kDegree> zetas{};
-  for (std::uint32_t i = 0, power = 1; i < kDegree; ++i, power = multiply(power, 1753)) {
-    zetas[bit_reverse(i, 8)] = power;
-  }
-  return zetas;
-}();
-
-// Algorithm 41.
-WideRing ntt(WideRing w) {
-  for (int length = 128, m = 1; length >= 1; length /= 2) {
-    for (int start = 0; start < kDegree; start += 2 * length, ++m) {
-      for (int j = start; j < start + length; ++j) {
-        const std::uint32_t t = multiply(kZetas[m], w[j + length]);
-        w[j + length] = fold(w[j] + kModulus - t);
-        w[j] = fold(w[j] + t);
-      }
-    }
-  }
-  return w;
-}
-
-// Algorithm 42.
-WideRing inverse_ntt(WideRing w) {
-  for (int length = 1, m = kDegree - 1; length < kDegree; length *= 2) {
-    for (int start = 0; start < kDegree; start += 2 * length, --m) {
-      for (int j = start; j < start + length; ++j) {
-        const std::uint32_t t = w[j];
-        w[j] = fold(t + w[j + length]);
-        w[j + length] = multiply(kZetas[m], fold(w[j + length] + kModulus - t));
-      }
-    }
-  }
-  constexpr std::uint32_t kInverseOfDegree = 8347681;
-  static_assert(multiply(kInverseOfDegree, kDegree) == 1);
-  for (std::uint32_t& x : w) x = multiply(x, kInverseOfDegree);
-  return w;
-}
-
-// Algorithm 30. One value in 1,024 is rejected, so 298 fall short with a probability below 2^-256.
-WideRing matrix_entry(Bytes rho, std::uint8_t row, std::uint8_t column) {
-  std::vector<std::uint8_t> stream(3 * 298);
-  shake128({rho, bytes_of(column), bytes_of(row)}, stream);
-  WideRing a{};
-  for (int i = 0, filled = 0; filled < kDegree; i += 3) {
-    const std::uint32_t value =
-        stream.at(i) | stream.at(i + 1) << 8 | (stream.at(i + 2) & 0x7f) << 16;
-    if (value < kModulus) a[filled++] = value;
-  }
-  return a;
-}
 
 // Algorithm 31, but it gives eta less each coefficient, as the secret key stores it. One half-byte
 // in 16 is rejected, so 481 bytes fall short with a probability below 2^-256.
@@ -95,12 +20,6 @@ Ring short_ring(Bytes seed, std::uint16_t counter) {
     if (rejected == 0) stored[filled++] = half - 5 * (half * 13 >> 6);  // mod 5
   }
   return stored;
-}
-
-WideRing widen(const Ring& stored) {
-  WideRing s{};
-  for (int i = 0; i < kDegree; ++i) s[i] = fold(kModulus + kEta - stored[i]);
-  return s;
 }
 
 // Cuts the first `bytes` off `out`.
@@ -124,7 +43,7 @@ void generate_key(Bytes xi, std::span<std::uint8_t> pk, std::span<std::uint8_t> 
   Rings s(kColumns + kRows);  // s1, then s2
   for (std::size_t i = 0; i < s.size(); ++i) s[i] = short_ring(rho_prime, i);
   std::vector<WideRing> s1(kColumns);
-  for (int j = 0; j < kColumns; ++j) s1[j] = ntt(widen(s[j]));
+  for (int j = 0; j < kColumns; ++j) s1[j] = ntt(widen(s[j], kEta));
 
   Rings t1(kRows), t0(kRows);  // t0 as it is stored: 2^12 less each coefficient
   for (int row = 0; row < kRows; ++row) {
@@ -133,7 +52,7 @@ void generate_key(Bytes xi, std::span<std::uint8_t> pk, std::span<std::uint8_t> 
       const WideRing a = matrix_entry(rho, row, column);
       for (int i = 0; i < kDegree; ++i) sum[i] = fold(sum[i] + multiply(a[i], s1[column][i]));
     }
-    const WideRing product = inverse_ntt(sum), s2 = widen(s[kColumns + row]);
+    const WideRing product = inverse_ntt(sum), s2 = widen(s[kColumns + row], kEta);
     for (int i = 0; i < kDegree; ++i) {
       constexpr std::uint32_t kHalf = 1 << (kDroppedBits - 1);
       const std::uint32_t t = fold(product[i] + s2[i]);

@@ -140,6 +140,10 @@ FolderPlan decryption_plan(const fs::path& input, const fs::path& output, bool l
   });
 }
 
+FolderPlan resealing_plan(const fs::path& input, const fs::path& output) {
+  return plan(input, output, [](FolderEntry& /*entry*/) {});
+}
+
 std::vector<FolderEntry> plan_encryption(const fs::path& input, const fs::path& output,
                                          bool lossless) {
   return encryption_plan(input, output, lossless).entries;

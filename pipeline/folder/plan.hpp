@@ -15,5 +15,6 @@ FolderPlan encryption_plan(const std::filesystem::path& input, const std::filesy
                            bool lossless);
 FolderPlan decryption_plan(const std::filesystem::path& input, const std::filesystem::path& output,
                            bool lossless, bool only_some_faces);
+FolderPlan resealing_plan(const std::filesystem::path& input, const std::filesystem::path& output);
 
 }  // namespace faceveil

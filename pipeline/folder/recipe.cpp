@@ -49,6 +49,18 @@ class Recipe {
     if (margin != kDefaultMargin) add("margin", fmt::to_string(margin));
   }
 
+  void add_choice(const ResealOptions& choice) {
+    const auto& [tracks, person, range] = choice;
+    for (const std::uint32_t track : tracks) add("track", fmt::to_string(track));
+    add("person", person != nullptr);
+    for (const auto& [setting, moment] : {std::pair("from", range.from), {"to", range.to}}) {
+      if (!moment) continue;
+      const double* seconds = std::get_if<double>(&*moment);
+      add(setting, seconds != nullptr ? fmt::to_string(*seconds)
+                                      : precise_utc_text(std::get<WallTime>(*moment)));
+    }
+  }
+
   std::string hash() const {
     std::string all;
     for (const std::string& line : lines_) all += line;
@@ -65,7 +77,7 @@ class Recipe {
 std::string encryption_recipe(const std::vector<PublicKey>& recipients,
                               const EncryptOptions& options) {
   const auto& [detection, regions, conceal, mask, encoding, faces, input, duration, segment,
-               keep_location] = options;
+               keep_location, sign] = options;
   Recipe recipe;
   for (const PublicKey& key : recipients) recipe.add("recipient", key.text());
   recipe.add_detection(detection);
@@ -85,16 +97,25 @@ std::string encryption_recipe(const std::vector<PublicKey>& recipients,
   recipe.add("duration", duration.value_or(0));
   recipe.add("segment", segment.value_or(0));
   recipe.add("keep-location", keep_location);
+  if (sign) recipe.add("sign", sign->public_key().text());
   return recipe.hash();
 }
 
 // Every key that opens a recording gives the same output. `keep_going` changes none that is whole.
 std::string decryption_recipe(const DecryptOptions& options) {
-  const auto& [encoding, tracks, sheet, keep_going, person] = options;
+  const auto& [encoding, tracks, sheet, keep_going, person, range] = options;
   Recipe recipe;
   recipe.add_encoding(encoding);
-  for (const std::uint32_t track : tracks) recipe.add("track", fmt::to_string(track));
-  recipe.add("person", person != nullptr);
+  recipe.add_choice({tracks, person, range});
+  return recipe.hash();
+}
+
+std::string resealing_recipe(const std::vector<PublicKey>& recipients,
+                             const ResealOptions& options) {
+  Recipe recipe;
+  recipe.add("reseal", true);
+  for (const PublicKey& key : recipients) recipe.add("recipient", key.text());
+  recipe.add_choice(options);
   return recipe.hash();
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "faceveil/video.hpp"
+#include "faceveil/evidence.hpp"
 
 namespace faceveil {
 
@@ -14,5 +14,7 @@ std::string encryption_recipe(const std::vector<PublicKey>& recipients,
                               const EncryptOptions& options);
 
 std::string decryption_recipe(const DecryptOptions& options);
+std::string resealing_recipe(const std::vector<PublicKey>& recipients,
+                             const ResealOptions& options);
 
 }  // namespace faceveil

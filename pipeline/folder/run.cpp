@@ -15,6 +15,7 @@
 #include "pipeline/folder/receipts.hpp"
 #include "pipeline/folder/recipe.hpp"
 #include "pipeline/io/output_file.hpp"
+#include "pipeline/restore/choice.hpp"
 #include "pipeline/restore/photo.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/warn.hpp"
@@ -169,8 +170,8 @@ FolderRun::FolderRun(const fs::path& input, const Output& folder,
 
 FolderRun::FolderRun(const fs::path& input, const Output& folder, const DecryptOptions& options) {
   if (options.sheet) throw UsageError("`sheet` takes one file, not a folder");
-  FolderPlan plan = decryption_plan(input, folder.path, options.encoding.lossless,
-                                    options.person != nullptr || !options.tracks.empty());
+  FolderPlan plan =
+      decryption_plan(input, folder.path, options.encoding.lossless, chooses_faces(options));
   entries_ = std::move(plan.entries);
   sidecars_ = std::move(plan.sidecars);
   const std::string recipe = decryption_recipe(options);
@@ -182,6 +183,17 @@ FolderRun::FolderRun(const fs::path& input, const Output& folder, const DecryptO
     sufficient.push_back(decryption_recipe({.encoding = {.lossless = true}}));
   }
   terms_.reset(new Terms{false, folder.overwrite, recipe, std::move(sufficient)});
+}
+
+FolderRun::FolderRun(const fs::path& input, const Output& folder,
+                     const std::vector<PublicKey>& recipients, const ResealOptions& options) {
+  check_recipients(recipients);
+  FolderPlan plan = resealing_plan(input, folder.path);
+  entries_ = std::move(plan.entries);
+  sidecars_ = std::move(plan.sidecars);
+  const std::string recipe = resealing_recipe(recipients, options);
+  terms_.reset(new Terms{true, folder.overwrite, recipe,
+                         std::vector(options.person == nullptr ? 1 : 0, recipe)});
 }
 
 std::optional<FolderRun::Task> FolderRun::begin(const FolderEntry& entry,

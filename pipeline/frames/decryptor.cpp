@@ -24,8 +24,9 @@ struct FrameDecryptor::Impl {
     if (in_any_order(av_get_pix_fmt(info.pixel_format.c_str())) !=
             in_any_order(av::pixel_format(picture)) ||
         Size{info.width, info.height} != size_of(picture) ||
-        !std::ranges::all_of(info.records,
-                             [](const RecordInfo& face) { return face.codec == FaceCodec::Raw; })) {
+        !std::ranges::all_of(info.records, [](const RecordInfo& face) {
+          return face.codec == FaceCodec::Raw && face.state == FaceState::Original;
+        })) {
       throw Error(fmt::format("frame {} is not the one of its packet, which was {}x{} pixels of {}",
                               info.index, info.width, info.height, info.pixel_format));
     }

@@ -41,7 +41,7 @@ std::vector<std::uint8_t> encode_jpeg_like(Bytes original, const AVFrame& pictur
                                            const Metadata& metadata, double most_bytes,
                                            const std::string& name) {
   const auto coded = [&](Quality quality) {
-    return assemble(encode(picture, Kind::Jpeg, quality, name), metadata, {});
+    return with_metadata(encode(picture, Kind::Jpeg, quality, name), metadata);
   };
   const int level = level_of(original);
   std::vector<std::uint8_t> best = coded({level, halves_colour(original)});

@@ -8,16 +8,13 @@
 #include <string>
 #include <string_view>
 
+#include "host/base/hashing.hpp"
+
 namespace faceveil::image {
 
-using Bytes = std::span<const std::uint8_t>;
-
-inline std::string_view as_text(Bytes bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-inline Bytes as_bytes(std::string_view text) {
-  return {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()};
-}
+using host::as_bytes;
+using host::as_text;
+using host::Bytes;
 
 enum class Kind { Jpeg, Png, Heic, Avif, Webp, Gif, Tiff, Bmp, Pnm, Jpeg2000, JpegXl };
 

@@ -150,21 +150,36 @@ host::Digest digest_of_picture(Bytes file) {
   return host::hash<host::Digest>({host::kPictureDomain, std::move(picture).file()});
 }
 
-std::vector<std::uint8_t> assemble(Bytes file, const Metadata& metadata, Bytes sealed) {
+std::vector<std::uint8_t> with_metadata(Bytes file, const Metadata& metadata) {
   const bool is_png = kind_of(file) == Kind::Png;
-  SegmentWriter out(is_png, file.size() + carried_bytes(sealed.size()) + 4096);
+  SegmentWriter out(is_png, file.size() + 4096);
   out.put(file.first(is_png ? 8 : 2));
   // Some programs know a JPEG file only by its JFIF segment.
   if (!is_png) out.put(as_bytes("\xFF\xE0\0\x10JFIF\0\1\2\0\0\1\0\1\0\0"sv));
   for (bool has_metadata = false; const Segment& segment : segments_of(file)) {
     const std::string_view type = segment.type;
     if (type != "IHDR" && !std::exchange(has_metadata, true)) out.put_metadata(metadata);
-    // A PNG file's come after its picture, which a browser can then show as it loads.
-    if (is_png ? type == "IEND" : !segment.is_metadata()) out.put_pieces(std::exchange(sealed, {}));
     if (!segment.is_metadata() || type == kApp2 || type == "iCCP") {
       out.put(segment.whole);
     }
   }
+  return std::move(out).file();
+}
+
+std::vector<std::uint8_t> with_sealed_photo(Bytes file, Bytes sealed) {
+  const bool is_png = kind_of(file) == Kind::Png;
+  SegmentWriter out(is_png, file.size() + carried_bytes(sealed.size()));
+  auto copied = file.begin();
+  for (const Segment& segment : segments_of(file)) {
+    out.put({copied, segment.whole.begin()});
+    copied = segment.is_piece() ? segment.whole.end() : segment.whole.begin();
+    // A PNG file's come after its picture, which a browser can then show as it loads.
+    if (is_png ? segment.type == "IEND" : !segment.is_metadata())
+      out.put_pieces(std::exchange(sealed, {}));
+  }
+  if (!sealed.empty())
+    throw Error("the concealed picture is cut short, and cannot hold a sealed photo");
+  out.put({copied, file.end()});
   return std::move(out).file();
 }
 

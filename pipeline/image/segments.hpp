@@ -19,8 +19,10 @@ std::size_t trailing_bytes(Bytes file);
 host::Digest digest_of_picture(Bytes file);
 
 // A JPEG or PNG file as libvips wrote it, with this metadata in place of all its own but the colour
-// profile, and with a sealed photo unless that is empty.
-std::vector<std::uint8_t> assemble(Bytes file, const Metadata& metadata, Bytes sealed);
+// profile.
+std::vector<std::uint8_t> with_metadata(Bytes file, const Metadata& metadata);
+// Any such file, with this sealed photo in place of its own; or, if that is empty, with none.
+std::vector<std::uint8_t> with_sealed_photo(Bytes file, Bytes sealed);
 // What a sealed photo of that size adds to a JPEG file.
 std::size_t carried_bytes(std::size_t sealed_bytes);
 

@@ -95,7 +95,7 @@ void write(const AVFrame& picture, Orientation orientation, const OutputFile& fi
   if (orientation != Orientation()) upright = turn_upright(*upright, orientation);
   const std::vector<std::uint8_t> coded =
       encode(*upright, kind, {.lossless = lossless}, file.name());
-  file.write(kind == Kind::Jpeg || kind == Kind::Png ? assemble(coded, metadata, {}) : coded);
+  file.write(kind == Kind::Jpeg || kind == Kind::Png ? with_metadata(coded, metadata) : coded);
 }
 
 }  // namespace faceveil::image

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "pipeline/io/boxes.hpp"
+#include "pipeline/io/track_header.hpp"
 
 namespace faceveil::av {
 namespace {
@@ -97,7 +98,8 @@ void correct_pcm(const Element& entry, std::int64_t position, Corrections& corre
 }  // namespace
 
 ContainerHeader ContainerHeader::of_movie(std::string_view moov, std::int64_t position) {
-  ContainerHeader header{.has_unknown_duration = is_all_ones_duration(box_at(moov, "mvhd"))};
+  ContainerHeader header{.tracks = track_headers(moov),
+                         .has_unknown_duration = is_all_ones_duration(box_at(moov, "mvhd"))};
   for (int place = 0; const Element& track : elements_in(moov, box_head)) {
     if (track.id != box_id("trak")) continue;
     const std::string_view media = box_at(track.contents, "mdia");

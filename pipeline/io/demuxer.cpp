@@ -97,7 +97,7 @@ int Demuxer::open(bool seekable) {
   Options options;
   if (input_.address.starts_with("rtsp")) options.set("rtsp_flags", "prefer_tcp");
   for (const auto& [key, value] : options_.settings) options.set(key.c_str(), value);
-  if (edits_ == Edits::Shift) options.set("advanced_editlist", "0");
+  if (edits_ != Edits::Apply) options.set("advanced_editlist", "0");
   // Or an MP4 file's unusual tags could not be named as lost.
   options.set("export_all", "1");
   options.set("export_xmp", "1");
@@ -107,6 +107,7 @@ int Demuxer::open(bool seekable) {
     fresh->interrupt_callback = {
         [](void* self) { return static_cast<Demuxer*>(self)->must_give_up() ? 1 : 0; }, this};
   }
+  if (edits_ == Edits::Raw) fresh->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
   if (kind() == InputKind::Device) fresh->flags |= AVFMT_FLAG_NONBLOCK;
   restart_timeout();
   if (const int code = open_bytes(*fresh, options, seekable); code < 0) return code;
@@ -125,6 +126,7 @@ int Demuxer::open(bool seekable) {
   const int code =
       avformat_open_input(&context, input_.address.c_str(), input_.format, options.address());
   context_.reset(context);
+  first_heard_ = Clock::now();
   for (const auto& [key, value] : options_.settings) {
     if (code < 0 || av_dict_get(*options.address(), key.c_str(), nullptr, 0) == nullptr) continue;
     throw UsageError(fmt::format("{} has no input option named '{}'", name_, key));
@@ -171,9 +173,12 @@ int Demuxer::open_bytes(AVFormatContext& context, Options& options, bool seekabl
 
 // Takes from the context's bytes what FFmpeg would not, and may put others in their place.
 void Demuxer::look_ahead(AVFormatContext& context) {
-  if (edits_ == Edits::Shift) {
-    if (!image::kind_of(image::as_bytes(peek(*context.pb, image::kSignatureBytes)))) return;
-    throw Error(name_ + " is a picture and no recording; name a concealed photo as a file");
+  if (edits_ != Edits::Apply) {
+    if (image::kind_of(image::as_bytes(peek(*context.pb, image::kSignatureBytes)))) {
+      throw Error(name_ + " is a picture and no recording; name a concealed photo as a file");
+    }
+    if (edits_ == Edits::Raw) header_ = ContainerHeader::read(*context.pb);
+    return;
   }
   if (input_.format == nullptr) {
     picture_ = image::AsVideo::open(*context.pb, name_, kind() == InputKind::File);
@@ -196,7 +201,7 @@ int Demuxer::resume_fragments() {
   mp4_->resume();
   Options options;
   options.set("protocol_whitelist", "none");
-  if (edits_ == Edits::Shift) options.set("advanced_editlist", "0");
+  if (edits_ != Edits::Apply) options.set("advanced_editlist", "0");
   AVFormatContext* context = allocated(avformat_alloc_context());
   context->pb = mp4_->context();
   context->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
@@ -411,7 +416,7 @@ bool Demuxer::ends_early() const {
     return unit > 0 && bytes() % unit != 0;
   }
   // The stated duration counts what an edit list hides, and a late track's wait twice.
-  if (edits_ == Edits::Shift) return false;
+  if (edits_ != Edits::Apply) return false;
   if (context_->duration_estimation_method != AVFMT_DURATION_FROM_STREAM) return false;
   const double slack = 0.25 + 2 / av_q2d(frame_rate_);
   return seconds_read_ + slack < context_->duration * av_q2d(kMicroseconds);

@@ -26,6 +26,7 @@ class Demuxer {
   enum class Edits {
     Apply,  // what an MP4 edit list hides is left out
     Shift,  // it is delivered, with negative times
+    Raw,    // likewise, and each packet is one sample of the file, as it is stored
   };
 
   // Throws Error unless the input can be read and has a video stream. `stop` may be empty.
@@ -50,6 +51,12 @@ class Demuxer {
 
   const AVFormatContext& context() const { return *context_; }
   std::span<AVStream* const> streams() const { return {context_->streams, context_->nb_streams}; }
+  // Since its first packets came. They may have waited that long to be read.
+  double seconds_open() const {
+    return std::chrono::duration<double>(Clock::now() - first_heard_).count();
+  }
+  // Empty unless it is an MP4 file.
+  const std::vector<TrackHeader>& track_headers() const { return header_.tracks; }
   // The main video stream: never a cover picture.
   AVStream& video() const { return *video_; }
   // Of that stream, if the container states one.
@@ -103,7 +110,7 @@ class Demuxer {
   Input input_;
   Stop stop_;
   Clock::time_point deadline_ = Clock::time_point::max();
-  Clock::time_point opened_at_;
+  Clock::time_point opened_at_, first_heard_;
   Io file_, connection_;
   std::optional<Pipe> pipe_;
   std::optional<Url> url_;

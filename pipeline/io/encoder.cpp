@@ -135,6 +135,10 @@ Codec Encoder::context_for(const AVCodec& encoder, Options& settings) {
     if (is_x264(encoder)) codec->flags |= AV_CODEC_FLAG_INTERLACED_DCT;
   }
   configure(*codec, settings, setup_.options, setup_.low_delay);
+  if (setup_.regular_key_frames) {
+    settings.set("sc_threshold", "0");
+    check(av_dict_set(settings.address(), "x265-params", ":scenecut=0", AV_DICT_APPEND), failure_);
+  }
   return codec;
 }
 

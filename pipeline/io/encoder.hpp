@@ -21,10 +21,11 @@ struct EncoderSetup {
   AVRational time_base{};
   AVRational frame_rate{};
   int threads = 1;
-  bool keep_odd_size = false;  // by giving up chroma subsampling, rather than by padding
-  bool fragmented = false;     // each packet then lasts exactly until the next is decoded
-  bool low_delay = false;      // no look-ahead, where the encoder has such a mode
-  Card* card = nullptr;        // whose NVENC serves if it can, and whose log is kept
+  bool keep_odd_size = false;       // by giving up chroma subsampling, rather than by padding
+  bool fragmented = false;          // each packet then lasts exactly until the next is decoded
+  bool low_delay = false;           // no look-ahead, where the encoder has such a mode
+  bool regular_key_frames = false;  // none at cuts
+  Card* card = nullptr;             // whose NVENC serves if it can, and whose log is kept
 };
 
 class Encoder {

@@ -82,6 +82,12 @@ Extras::Extras(const Demuxer& input, const AVOutputFormat& container, Setup setu
   }
 }
 
+Extras::Extras(const Demuxer& recording)
+    : chapters(read_chapters(recording.context(), 0)),
+      tags{{"creation_time", tag(recording.context().metadata, "creation_time")},
+           {"timecode", read_timecode(recording)},
+           {"location", read_location(recording.context())}} {}
+
 void Extras::take_timecode_of(const AVFrame& first) {
   const std::string own = tag(first.metadata, "timecode");
   // Every MPEG-2 stream has one, which is 0 unless it was set.

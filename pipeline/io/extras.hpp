@@ -27,12 +27,16 @@ struct Extras {
   Extras(const Demuxer& input, const AVOutputFormat& container, Setup setup,
          const Observer& observer);
 
+  // Only the chapters and the tags, for a copy of a recording.
+  explicit Extras(const Demuxer& recording);
+
   // Ignores the packets of streams that are not kept.
   void add(Packet packet) {
     subtitles.add(*packet);
     sound.add(std::move(packet));
   }
 
+  bool has_timecode() const { return tags.contains("timecode") && !tags.at("timecode").empty(); }
   // From the first picture, if the container has none.
   void take_timecode_of(const AVFrame& first);
 

@@ -53,21 +53,14 @@ std::string later_timecode(const std::string& start, AVRational rate, std::int64
 
 }  // namespace
 
-Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, Extras& extras)
+Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, Extras& extras,
+             ReadBack::Sink read_back)
     : output_(file),
       failure_("cannot write " + file.name()),
       setup_(setup),
       time_base_(encoder.time_base()),
       extras_(extras) {
-  const std::string url = file.url();
-  AVFormatContext* context = nullptr;
-  check(avformat_alloc_output_context2(&context, setup.container, nullptr, url.c_str()), failure_);
-  context_.reset(context);
-  check(avio_open(&context->pb, url.c_str(), AVIO_FLAG_WRITE), failure_);
-  file_.reset(context->pb);
-  context->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6
-  context->avoid_negative_ts = AVFMT_AVOID_NEG_TS_DISABLED;     // a shift would move the pictures
-
+  open(std::move(read_back));
   AVStream& pictures = add_stream();
   encoder.describe(pictures);
   if (pictures.codecpar->codec_id == AV_CODEC_ID_HEVC && !is_matroska(*setup.container)) {
@@ -88,19 +81,58 @@ Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, 
     faces.time_base = time_base_;
     set_tags(faces.metadata, {{"handler_name", kFaceTrackHandler}});
   }
-  add_chapters();
-  Tags tags = extras.tags;
-  if (setup.start > 0) {
-    tags.erase("creation_time");
-    tags["timecode"] =
-        later_timecode(tags["timecode"], pictures.avg_frame_rate, microseconds(setup.start));
+  write_header(pictures.avg_frame_rate);
+}
+
+Muxer::Muxer(OutputFile& file, const MuxerSetup& setup, const std::vector<const AVStream*>& models,
+             Extras& extras)
+    : output_(file),
+      failure_("cannot write " + file.name()),
+      setup_(setup),
+      time_base_(kMicroseconds),
+      extras_(extras) {
+  open({});
+  for (const AVStream* model : models) {
+    AVStream& stream = add_stream();
+    check(avcodec_parameters_copy(stream.codecpar, model->codecpar), failure_);
+    stream.time_base = model->time_base;
+    stream.disposition = model->disposition;
+    stream.sample_aspect_ratio = model->sample_aspect_ratio;
+    set_tags(stream.metadata, {{"language", tag(model->metadata, "language")},
+                               {"handler_name", tag(model->metadata, "handler_name")}});
+    for (const AVPacketSideData& data : all_side_data(*model))
+      add_side_data(stream, data.type, {data.data, data.size});
   }
+  write_header({});
+}
+
+void Muxer::open(ReadBack::Sink read_back) {
+  const std::string url = output_.url();
+  AVFormatContext* context = nullptr;
+  check(avformat_alloc_output_context2(&context, setup_.container, nullptr, url.c_str()), failure_);
+  context_.reset(context);
+  check(avio_open(&context->pb, url.c_str(), AVIO_FLAG_WRITE), failure_);
+  file_.reset(context->pb);
+  if (read_back) context->pb = read_back_.emplace(*file_, std::move(read_back)).context();
+  context->strict_std_compliance = FF_COMPLIANCE_EXPERIMENTAL;  // FLAC in MP4, before FFmpeg 6
+  context->avoid_negative_ts = AVFMT_AVOID_NEG_TS_DISABLED;     // a shift would move the pictures
+}
+
+void Muxer::write_header(AVRational frame_rate) {
+  AVFormatContext* context = context_.get();
+  add_chapters();
+  Tags tags = extras_.tags;
+  if (setup_.start > 0) {
+    tags["timecode"] = later_timecode(tags["timecode"], frame_rate, microseconds(setup_.start));
+  }
+  if (setup_.start > 0 || setup_.clock)
+    tags["creation_time"] = setup_.clock ? precise_utc_text(*setup_.clock) : "";
   set_tags(context->metadata, tags);
 
   Options options;
-  if (setup.grows_in_view()) set_fragments(options, setup);
+  if (setup_.grows_in_view()) set_fragments(options, setup_);
   // As a tag, since ffmpeg cannot copy an MP4 file with a track of timecode.
-  if (setup.with_faces && !tags["timecode"].empty()) {
+  if (setup_.with_faces && !tags["timecode"].empty()) {
     options.set("write_tmcd", "0");
     check(av_dict_set(options.address(), "movflags", "+use_metadata_tags", AV_DICT_APPEND),
           failure_);
@@ -199,6 +231,24 @@ void Muxer::write_faces(std::span<const std::uint8_t> data, std::int64_t time,
   write(*packet, static_cast<int>(context_->nb_streams) - 1, time_base_);
 }
 
+void Muxer::copy(AVPacket& packet, int stream, AVRational time_base) {
+  write(packet, stream, time_base);
+  if (may_wait_for_sound_ && bytes_ > 2 * kFragmentBytes) stop_waiting_for_sound();
+}
+
+void Muxer::when_read_back(bool all,
+                           const std::function<void(const std::vector<TrackHeader>&)>& use) {
+  const std::lock_guard lock(mutex_);
+  ReadBack& stored = read_back_.value();
+  all = all || stored.tracks().empty();
+  if (may_wait_for_sound_) stop_waiting_for_sound();
+  // The first may write only the header.
+  for (int round = 0; all && round < 2; ++round)
+    check_written(av_write_frame(context_.get(), nullptr));
+  stored.catch_up();
+  use(stored.tracks());
+}
+
 // The MP4 muxer keeps everything in memory until each track has had a packet, however late that is.
 void Muxer::stop_waiting_for_sound() {
   may_wait_for_sound_ = false;
@@ -249,6 +299,7 @@ void Muxer::write(AVPacket& packet, int stream, AVRational time_base) {
   packet.dts -= start;
   av_packet_rescale_ts(&packet, time_base, context_->streams[stream]->time_base);
   check_written(av_write_frame(context_.get(), &packet));
+  if (read_back_) read_back_->catch_up();
   if (setup_.grows_in_view() && avio_tell(file_.get()) > 0) output_.publish();
 }
 
@@ -262,14 +313,21 @@ void Muxer::check_written(int code) {
                           describe(file_->error)));
 }
 
-void Muxer::finish(std::optional<std::int64_t> end) {
+void Muxer::finish_extras(std::optional<std::int64_t> end) {
+  if (std::exchange(extras_finished_, true)) return;
   release_sound();
   const std::lock_guard lock(mutex_);
   const std::int64_t time = microseconds(end.value_or(kEndOfTime));
   write_sound_until(time - 1);
   if (setup_.grows_in_view() && !is_matroska(*setup_.container)) prime_silent_tracks();
   write_subtitles_until(time, Subtitles::Moment::Closing);
+}
+
+void Muxer::finish(std::optional<std::int64_t> end) {
+  finish_extras(end);
+  const std::lock_guard lock(mutex_);
   check_written(av_write_trailer(context_.get()));
+  avio_flush(context_->pb);
   avio_flush(file_.get());
   check_written(file_->error);
   bytes_ = std::max(avio_size(file_.get()), avio_tell(file_.get()));

@@ -14,6 +14,7 @@
 #include "pipeline/io/extras.hpp"
 #include "pipeline/io/ffmpeg.hpp"
 #include "pipeline/io/output_file.hpp"
+#include "pipeline/io/read_back.hpp"
 
 namespace faceveil::av {
 
@@ -23,6 +24,7 @@ struct MuxerSetup {
   bool low_delay = false;  // what is written can be read a fraction of a second later
   // The stretch of the input's time that the file holds, in the encoder's time base.
   std::int64_t start = 0, end = std::numeric_limits<std::int64_t>::max();
+  std::optional<WallTime> clock;  // at its start, if it is live
 
   // Such a file is readable, and has its name, before it is finished.
   bool grows_in_view() const { return with_faces || low_delay; }
@@ -32,7 +34,11 @@ struct MuxerSetup {
 // seconds of ciphertext whenever the sound lags or ends early.
 class Muxer {
  public:
-  Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, Extras& extras);
+  Muxer(OutputFile& file, const MuxerSetup& setup, const Encoder& encoder, Extras& extras,
+        ReadBack::Sink read_back = {});
+  // For a copy of those streams of a recording. `extras` has only its chapters and its tags.
+  Muxer(OutputFile& file, const MuxerSetup& setup, const std::vector<const AVStream*>& models,
+        Extras& extras);
   Muxer(const Muxer&) = delete;
   Muxer& operator=(const Muxer&) = delete;
   ~Muxer();
@@ -46,13 +52,24 @@ class Muxer {
   void write_picture(Packet packet);
   void write_faces(std::span<const std::uint8_t> data, std::int64_t time, std::int64_t duration);
 
-  // Writes the sound and subtitles that start before `end`, or all of them, and closes the file.
+  // Of a copy, and in the time base of its model. It must last until the next of its track.
+  void copy(AVPacket& packet, int stream, AVRational time_base);
+
+  // With a sink for reading back: calls `use` with the tracks' headers, while that sink gets
+  // nothing. First it has got all that is written so far or, without `all`, all whole fragments.
+  void when_read_back(bool all, const std::function<void(const std::vector<TrackHeader>&)>& use);
+
+  // Writes the sound and subtitles that start before `end`, or all of them, and then no more.
+  void finish_extras(std::optional<std::int64_t> end = {});
+  // The same, unless that is done, and closes the file.
   void finish(std::optional<std::int64_t> end = {});
 
   // Of all packets so far, and after finish of the whole file.
   std::uint64_t bytes() const { return bytes_; }
 
  private:
+  void open(ReadBack::Sink read_back);
+  void write_header(AVRational frame_rate);
   AVStream& add_stream();
   void add_tracks(const std::vector<Track>& tracks);
   void add_chapters();
@@ -72,11 +89,12 @@ class Muxer {
   AVRational time_base_;
   Extras& extras_;
   Io file_;
+  std::optional<ReadBack> read_back_;
   Owner<AVFormatContext, avformat_free_context> context_;
   std::mutex mutex_;  // sound that has piled up is written by the thread that reads it
   std::atomic<std::uint64_t> bytes_ = 0;
   std::vector<std::int64_t> earliest_sound_;  // that each track can still take, in its time base
-  bool has_sound_ = false, opened_ = false, may_wait_for_sound_ = true;
+  bool has_sound_ = false, opened_ = false, may_wait_for_sound_ = true, extras_finished_ = false;
 };
 
 }  // namespace faceveil::av

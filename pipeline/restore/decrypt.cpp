@@ -20,6 +20,7 @@
 #include "pipeline/restore/sheet.hpp"
 #include "pipeline/run/progress_counter.hpp"
 #include "pipeline/run/stages.hpp"
+#include "pipeline/sign/signature_check.hpp"
 
 namespace faceveil {
 namespace {
@@ -43,22 +44,26 @@ class Decryption {
  public:
   Decryption(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
              const Output& output, const DecryptOptions& options, const Observer& observer,
-             const FrameSink* sink = nullptr)
+             const FrameSink* sink = nullptr, const Trust* trust = nullptr)
       : observer_(observer),
         sink_(sink),
-        recording_(input, [this] { return must_stop(); }),
+        trust_(trust),
+        recording_(
+            input, [this] { return must_stop(); },
+            trust != nullptr ? av::Demuxer::Edits::Raw : av::Demuxer::Edits::Shift),
         pictures_(recording_.file().video()),
         opener_(engine, std::move(keys)),
         refusals_(options.keep_going),
         card_(engine, observer),
         pairing_(recording_.file(), engine.threads(), open_card(), refusals_,
                  [this](PairedFrame pair) { pairs_.push(std::move(pair)); }),
-        choice_(options.tracks),
+        choice_(options.tracks, options.range, display_name(input)),
         restorer_(choice_,
                   Orientation::from_matrix(av::side_data(pictures_, AV_PKT_DATA_DISPLAYMATRIX)),
                   refusals_),
         progress_(observer, recording_.expected_frames()) {
-    const std::vector<fs::path> inputs = inputs_of(input, options);
+    const std::vector<fs::path> inputs = inputs_of(input, options.person);
+    if (trust != nullptr) signatures_.emplace(recording_);
     OutputSetup setup{.is_private = true, .warn = observer.warn};
     if (options.sheet) {
       sheet_file_.emplace(*options.sheet, inputs, setup);
@@ -92,7 +97,10 @@ class Decryption {
     summary.refusal = refusals_.first();
     summary.damaged_faces = restorer_.damaged_faces();
     summary.damaged_frames = restorer_.damaged_frames();
-    choice_.warn_of_absent_tracks(recording_.file().name(), observer_);
+    summary.withheld_faces = withheld_faces_;
+    choice_.warn_of_absences(observer_);
+    if (signatures_) signatures_->conclude(*trust_, summary);
+    if (summary.authenticity) summary.authenticity->faces_checked = true;
 
     const bool stopped = !recording_.file().is_repeatable() && is_asked_to_stop();
     const bool whole = summary.shortfall.empty() && summary.refusal.empty() && !stopped;
@@ -139,6 +147,7 @@ class Decryption {
       if (recording_.file().is_repeatable() && is_asked_to_stop()) {
         throw Error(std::string(av::kInterrupted));
       }
+      if (signatures_) signatures_->add(*packet);
       if (packet->stream_index == recording_.face_track().index) {
         start_opening(*packet);
       } else if (packet->stream_index == pictures_.index) {
@@ -203,6 +212,9 @@ class Decryption {
     const double tick = av_q2d(pictures_.time_base);
     while (std::optional<PairedFrame> pair = pairs_.pop()) {
       std::vector<Region> regions = upright_regions(pair->faces.info);
+      withheld_faces_ +=
+          std::ranges::count(pair->faces.info.records, FaceState::Withheld, &RecordInfo::state);
+      choice_.enter(pair->faces.info, pair->faces.time * tick);
       Frame frame = card_.log().time(Stage::Paste, [&] { return restorer_.restore(*pair); });
       card_.log().note(Stage::Paste, is_on_card(*frame.picture));
       if (search_ != nullptr || sheet_) frame.picture = on_host(*frame.picture);
@@ -222,6 +234,7 @@ class Decryption {
 
   const Observer& observer_;
   const FrameSink* sink_;
+  const Trust* trust_;
   Stages stages_;
   std::optional<Clock::time_point> asked_at_;
   bool has_begun_ = false;
@@ -241,7 +254,11 @@ class Decryption {
   std::unique_ptr<Destination> destination_;
   std::optional<Sheet> sheet_;
   PersonSearch* search_ = nullptr;
+  std::optional<SignatureCheck> signatures_;
+  std::uint64_t withheld_faces_ = 0;
 };
+
+}  // namespace
 
 // Reports one of two readings as that half of the work.
 Observer as_half(const Observer& observer, std::uint64_t frames_before) {
@@ -257,38 +274,34 @@ Observer as_half(const Observer& observer, std::uint64_t frames_before) {
 
 // Whose a face is may be known only from later frames, and clear faces have no place in a temporary
 // file. So the recording is opened twice: to search it, and to write.
-VideoSummary decrypt_person(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
-                            const Output& output, const DecryptOptions& options,
-                            const Observer& observer) {
+std::pair<PersonSearch::Result, std::uint64_t> find_person(Engine& engine,
+                                                           const std::vector<SecretKey>& keys,
+                                                           const fs::path& input,
+                                                           std::initializer_list<Output> outputs,
+                                                           Person& person, bool keep_going,
+                                                           const Observer& observer) {
   if (av::locate(input, "").kind != av::InputKind::File) {
     throw UsageError(fmt::format("`person` reads a recording twice, so save {} as a file first",
                                  display_name(input)));
   }
-  for (const Output& each : {output, options.sheet.value_or(Output())}) {
+  for (const Output& each : outputs) {
     if (each.path.empty()) continue;
-    const OutputFile trial(each, inputs_of(input, options));  // or the search would be for nothing
+    const OutputFile trial(each, inputs_of(input, &person));  // or the search would be for nothing
   }
-
-  PersonSearch search(*options.person);
-  VideoSummary summary;
-  {
-    const Observer first_half = as_half(observer, 0);
-    Decryption reading(engine, keys, input, {}, {.keep_going = options.keep_going}, first_half);
-    reading.watch(search);
-    summary = reading.run();
-  }
+  PersonSearch search(person);
+  const Observer first_half = as_half(observer, 0);
+  Decryption reading(engine, keys, input, {}, {.keep_going = keep_going}, first_half);
+  reading.watch(search);
+  const VideoSummary summary = reading.run();
   PersonSearch::Result found = std::move(search).finish();
-  require_person(found, *options.person, display_name(input), summary);
-
-  const Observer second_half = as_half(observer, summary.extent.frames);
-  Decryption writing(engine, std::move(keys), input, output, options, second_half);
-  writing.restrict_to(std::move(found.faces));
-  summary = writing.run();
-  summary.person = std::move(found.report);
-  return summary;
+  require_person(found, person, display_name(input), summary);
+  return {std::move(found), summary.extent.frames};
 }
 
-}  // namespace
+VideoSummary verify_with_signature(Engine& engine, const Trust& trust, std::vector<SecretKey> keys,
+                                   const fs::path& input, const Observer& observer) {
+  return Decryption(engine, std::move(keys), input, {}, {}, observer, nullptr, &trust).run();
+}
 
 VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
                            const Output& output, const DecryptOptions& options,
@@ -307,10 +320,17 @@ VideoSummary decrypt_video(Engine& engine, std::vector<SecretKey> keys, const fs
   return naming_file(input, [&] {
     if (image::kind_of_file(input)) return decrypt_photo(keys, input, output, options, observer);
     if (!output.path.empty()) check_destination(output.path, options.encoding);
-    if (options.person != nullptr) {
-      return decrypt_person(engine, std::move(keys), input, output, options, observer);
-    }
-    return Decryption(engine, std::move(keys), input, output, options, observer).run();
+    if (options.person == nullptr)
+      return Decryption(engine, std::move(keys), input, output, options, observer).run();
+    auto [found, frames] =
+        find_person(engine, keys, input, {output, options.sheet.value_or(Output())},
+                    *options.person, options.keep_going, observer);
+    const Observer second_half = as_half(observer, frames);
+    Decryption writing(engine, std::move(keys), input, output, options, second_half);
+    writing.restrict_to(std::move(found.faces));
+    VideoSummary summary = writing.run();
+    summary.person = std::move(found.report);
+    return summary;
   });
 }
 

@@ -1,9 +1,10 @@
-// Restoring for a caller who takes the frames.
+// Opening a recording for other ends than a file of restored video.
 #pragma once
 
 #include <functional>
 
 #include "pipeline/card/card.hpp"
+#include "pipeline/person/search.hpp"
 #include "pipeline/run/frame.hpp"
 
 namespace faceveil {
@@ -18,5 +19,20 @@ struct FrameSink {
 VideoSummary restore_frames(Engine& engine, std::vector<SecretKey> keys,
                             const std::filesystem::path& input, const DecryptOptions& options,
                             const Observer& observer, const FrameSink& sink);
+
+// As authenticate_video, with keys.
+VideoSummary verify_with_signature(Engine& engine, const Trust& trust, std::vector<SecretKey> keys,
+                                   const std::filesystem::path& input, const Observer& observer);
+
+// The first of two readings: their faces, and the number of frames. Throws PersonAbsent if there
+// are none; and before it searches, Error if one of `outputs` cannot be written.
+std::pair<PersonSearch::Result, std::uint64_t> find_person(Engine& engine,
+                                                           const std::vector<SecretKey>& keys,
+                                                           const std::filesystem::path& input,
+                                                           std::initializer_list<Output> outputs,
+                                                           Person& person, bool keep_going,
+                                                           const Observer& observer);
+// Reports one of two readings as that half of the work.
+Observer as_half(const Observer& observer, std::uint64_t frames_before);
 
 }  // namespace faceveil

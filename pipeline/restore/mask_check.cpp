@@ -213,7 +213,9 @@ MaskCheck::Errors MaskCheck::errors_of(const Patch& patch, const cv::Mat& face) 
 void MaskCheck::after(const AVFrame& picture, const FrameInfo& info) {
   const int faces_before = faces_;
   for (const Patch& patch : std::exchange(patches_, {})) {
-    if (std::ranges::count(info.records, patch.rect, &RecordInfo::rect) == 0) continue;
+    // A derived face is no longer what its mask was made from.
+    const auto face = std::ranges::find(info.records, patch.rect, &RecordInfo::rect);
+    if (face == info.records.end() || face->state != FaceState::Original) continue;
     errors_ += errors_of(patch, brightness(picture, patch.rect));
     ++faces_;
   }

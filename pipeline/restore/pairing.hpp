@@ -18,6 +18,11 @@ namespace faceveil {
 // MP4 stores the start of each track in milliseconds, so a remux can move them apart by one.
 inline constexpr AVRational kPairingTolerance = {2, 1000};
 
+// Whether an edit list hides the frame of that packet of faces.
+inline bool is_cut_off(const AVPacket& packet, const AVStream& track) {
+  return av_compare_ts(packet.pts, track.time_base, -1, kPairingTolerance) < 0;
+}
+
 // Times are in the time base of the video stream.
 struct OpenedFaces {
   FrameInfo info;

@@ -4,10 +4,33 @@
 #include <filesystem>
 #include <optional>
 
-#include "faceveil/video.hpp"
+#include "faceveil/evidence.hpp"
 #include "host/recording/sealed_photo.hpp"
+#include "pipeline/image/metadata.hpp"
+#include "pipeline/io/ffmpeg.hpp"
 
 namespace faceveil {
+
+// Read, and not yet opened.
+struct ConcealedPhoto {
+  explicit ConcealedPhoto(const std::filesystem::path& path);
+
+  std::string name, file;
+  std::vector<std::uint8_t> sealed;
+  host::PhotoInfo info;
+};
+
+// The sealed picture, with the faces that are not chosen masked again.
+struct ChosenFaces {
+  av::Picture picture;
+  image::Metadata metadata;
+  std::vector<bool> is_chosen;  // for each face
+  std::optional<PersonReport> person;
+};
+// Without a mask, it uses the photo's own.
+ChosenFaces choose_faces(const ConcealedPhoto& photo, host::Bytes original,
+                         const ResealOptions& choice, std::optional<Mask> mask,
+                         const Observer& observer);
 
 // With no output and no sheet, it only verifies.
 VideoSummary decrypt_photo(const std::vector<SecretKey>& keys, const std::filesystem::path& input,

@@ -23,8 +23,9 @@ void check_packet_size(std::size_t bytes) {
 
 // A cut may hide the packet that has the header, so edit lists only shift. A stream is silent for
 // as long as its camera is away, so it is waited for.
-RecordingFile::RecordingFile(const std::filesystem::path& path, av::Stop stop)
-    : file_(path, av::Demuxer::Edits::Shift, {.timeout_seconds = 1e8}, std::move(stop)) {
+RecordingFile::RecordingFile(const std::filesystem::path& path, av::Stop stop,
+                             av::Demuxer::Edits edits)
+    : file_(path, edits, {.timeout_seconds = 1e8}, std::move(stop)) {
   for (AVStream* stream : file_.streams()) {
     // FFmpeg knows the chapters' track from one of subtitles only if it can seek.
     if (stream->codecpar->codec_tag == MKTAG('t', 'e', 'x', 't')) {
@@ -93,9 +94,10 @@ VideoSummary RecordingFile::conclude(VideoSummary counts, Scheme scheme) const {
 }
 
 void RecordingFile::fail_without_track() const {
-  throw Error(file_.name() +
-              " has no track of sealed faces. Either faceveil did not write it, or a tool dropped "
-              "the track, as ffmpeg does when it copies without '-map 0'");
+  throw NoFaceTrack(
+      file_.name() +
+      " has no track of sealed faces. Either faceveil did not write it, or a tool dropped "
+      "the track, as ffmpeg does when it copies without '-map 0'");
 }
 
 }  // namespace faceveil

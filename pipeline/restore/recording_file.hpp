@@ -12,10 +12,15 @@
 
 namespace faceveil {
 
+struct NoFaceTrack : Error {
+  using Error::Error;
+};
+
 class RecordingFile {
  public:
-  // Throws Error if the file has no track of sealed faces.
-  explicit RecordingFile(const std::filesystem::path& path, av::Stop stop = {});
+  // Throws NoFaceTrack if the file has no track of sealed faces.
+  explicit RecordingFile(const std::filesystem::path& path, av::Stop stop = {},
+                         av::Demuxer::Edits edits = av::Demuxer::Edits::Shift);
 
   const av::Demuxer& file() const { return file_; }
   const AVStream& face_track() const { return *face_track_; }

@@ -19,7 +19,7 @@ void check_layout(const FrameInfo& frame) {
   }
   for (const RecordInfo& record : frame.records) {
     if (record.rect != round_outward(record.rect, format, {frame.width, frame.height}) ||
-        (record.codec == FaceCodec::Raw &&
+        (record.codec == FaceCodec::Raw && record.state != FaceState::Withheld &&
          record.plane_bytes != plane_bytes(record.rect, format))) {
       throw Refused(fmt::format("a face of frame {} does not fit its rectangle", frame.index));
     }
@@ -94,7 +94,7 @@ void Restorer::write_faces(AVFrame& picture, PairedFrame& pair, Size visible) {
     const Salvage& opened = *pair.faces.pixels;
     if (is_damaged(index)) {
       ++damaged_faces_;
-    } else if (is_wanted(record) && !write_face(picture, opened, index)) {
+    } else if (is_wanted(record) && !write_face(picture, opened.frame, index)) {
       refusals_.refuse(fmt::format("face {} of frame {} cannot be decoded", index, info.index));
       ++damaged_faces_;
     } else if (is_wanted(record)) {
@@ -106,13 +106,13 @@ void Restorer::write_faces(AVFrame& picture, PairedFrame& pair, Size visible) {
   for (const auto& [rect, mask] : masks) paste(picture, rect, *mask);
 }
 
-bool Restorer::write_face(AVFrame& picture, const Salvage& opened, std::size_t index) {
-  const RecordInfo& record = opened.frame.info().records[index];
+bool write_face(AVFrame& picture, const PlainFrame& opened, std::size_t index) {
+  const RecordInfo& record = opened.info().records[index];
   if (record.codec != FaceCodec::Raw) {
-    return decode_face(picture, record.rect, record.codec, opened.frame.plane(index, 0));
+    return decode_face(picture, record.rect, record.codec, opened.plane(index, 0));
   }
   for (std::size_t plane = 0; plane < kMaxPlanes && record.plane_bytes[plane] > 0; ++plane) {
-    write_plane(picture, record.rect, plane, opened.frame.plane(index, plane));
+    write_plane(picture, record.rect, plane, opened.plane(index, plane));
   }
   return true;
 }

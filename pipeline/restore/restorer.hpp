@@ -14,6 +14,9 @@ namespace faceveil {
 // Refused if they are.
 void check_layout(const FrameInfo& frame);
 
+// Into its rectangle. Returns false if it cannot be decoded.
+[[nodiscard]] bool write_face(AVFrame& picture, const PlainFrame& opened, std::size_t index);
+
 class Restorer {
  public:
   // `tagged` is the orientation that the video track states.
@@ -32,7 +35,6 @@ class Restorer {
  private:
   av::Picture to_source_format(av::Picture visible, const FrameInfo& info);
   void write_faces(AVFrame& picture, PairedFrame& pair, Size visible);
-  static bool write_face(AVFrame& picture, const Salvage& opened, std::size_t index);
 
   FaceChoice& choice_;
   Orientation tagged_;

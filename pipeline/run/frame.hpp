@@ -28,6 +28,8 @@ struct Frame {
   bool may_be_bgr = false;    // though the picture is marked as RGB
   bool is_spherical = false;  // it is known to go all the way round
   std::vector<Face> faces;
+  std::optional<Capture> capture;
+  bool closes_file = false;  // as the last does, and also the one at which a run is interrupted
 
   Size upright_size() const { return orientation.upright(size_of(*picture)); }
 };

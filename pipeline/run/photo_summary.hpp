@@ -7,7 +7,10 @@
 namespace faceveil {
 
 inline FrameInfo as_frame(const host::PhotoInfo& photo) {
-  return {.width = photo.width, .height = photo.height, .records = photo.faces};
+  return {.width = photo.width,
+          .height = photo.height,
+          .records = photo.faces,
+          .has_commitments = !photo.signature.empty()};
 }
 
 inline VideoSummary photo_summary(const host::PhotoInfo& photo, std::uint64_t bytes,
@@ -17,6 +20,7 @@ inline VideoSummary photo_summary(const host::PhotoInfo& photo, std::uint64_t by
   VideoSummary summary = progress.summary();
   summary.scheme = photo.scheme;
   summary.original_extension = photo.extension;
+  summary.is_derived_photo = photo.is_derived;
   summary.bytes = bytes;
   return summary;
 }

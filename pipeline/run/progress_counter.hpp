@@ -23,14 +23,18 @@ class ProgressCounter {
       summary_.width = size.width;
       summary_.height = size.height;
       summary_.pixel_format = frame.pixel_format;
+      summary_.claims_signature = frame.has_commitments;
     }
+    if (frame.capture) note(*frame.capture);
     summary_.extent.has_end = last;
-    summary_.faces += frame.records.size();
+    const std::uint64_t before = summary_.faces;
     for (const RecordInfo& record : frame.records) {
-      if (record.track != 0) tracks_.insert(record.track);
+      ++(record.state == FaceState::Withheld ? summary_.withheld_faces : summary_.faces);
+      if (record.track != 0 && record.state != FaceState::Withheld) tracks_.insert(record.track);
+      summary_.derived_faces += record.state == FaceState::Derived ? 1 : 0;
     }
     summary_.tracks = tracks_.size();
-    summary_.frames_with_faces += frame.records.empty() ? 0 : 1;
+    summary_.frames_with_faces += summary_.faces > before ? 1 : 0;
     summary_.video_seconds += seconds;
     if (observer_.progress) {
       observer_.progress({summary_.extent.frames, expected_frames_, bytes, summary_.video_seconds});
@@ -41,6 +45,14 @@ class ProgressCounter {
   const VideoSummary& summary() const { return summary_; }
 
  private:
+  void note(const Capture& capture) {
+    if (!summary_.start) summary_.start = capture.clock;
+    summary_.dropped_frames += capture.dropped_frames;
+    if (capture.away_milliseconds == 0) return;
+    summary_.outages.push_back(
+        {summary_.video_seconds, capture.away_milliseconds / 1000.0, capture.clock});
+  }
+
   const Observer& observer_;
   std::uint64_t expected_frames_;
   VideoSummary summary_;

@@ -17,7 +17,8 @@ FrameInfo layout_of(const Frame& frame) {
   FrameInfo info{.width = size.width,
                  .height = size.height,
                  .pixel_format = av_get_pix_fmt_name(format),
-                 .orientation = frame.orientation.exif()};
+                 .orientation = frame.orientation.exif(),
+                 .capture = frame.capture};
   for (const Face& face : frame.faces) {
     const Rect rect = round_outward(frame.orientation.to_coded(face.rect, size), format, size);
     info.records.push_back({.track = face.track,
@@ -36,9 +37,11 @@ void request_faces(const Frame& frame) {
   card->request(rects_of(info));
 }
 
-PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding) {
+PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding,
+                      bool with_commitments) {
   const AVPixelFormat format = av::pixel_format(*frame.picture);
   FrameInfo info = layout_of(frame);
+  info.has_commitments = with_commitments;
   check_face_limits(info, format);
   if (info.records.empty()) return sealer.prepare(info);
   const AVFrame& picture = parts_of(*frame.picture, rects_of(info));
@@ -80,11 +83,11 @@ Concealer::Concealer(Sealer& sealer, av::Encoder& encoder, Setup setup, Emit emi
 
 void Concealer::add(Frame frame) {
   // All rectangles are copied before any is masked, since they may overlap.
-  PlainFrame plain =
-      setup_.log.time(Stage::Seal, [&] { return copy_faces(sealer_, frame, setup_.coding); });
+  PlainFrame plain = setup_.log.time(
+      Stage::Seal, [&] { return copy_faces(sealer_, frame, setup_.coding, setup_.is_signed); });
   const std::size_t sealed_bytes = packet_bytes(setup_.scheme, plain.info());
-  FrameFaces faces{
-      std::move(plain), sealed_bytes, frame.time, frame.duration, {.last = frame.last}};
+  FrameFaces faces{std::move(plain), sealed_bytes,         frame.time,
+                   frame.duration,   {.last = frame.last}, frame.closes_file};
   if (setup_.mask == Mask::Noise)
     faces.pixels = sealer_.seal(std::get<PlainFrame>(std::move(faces.pixels)));
   unmasked_.push_back({std::move(frame), std::move(faces)});

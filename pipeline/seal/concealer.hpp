@@ -27,7 +27,8 @@ FrameInfo layout_of(const Frame& frame);
 // Has a card start sending them, so that copy_faces need not wait.
 void request_faces(const Frame& frame);
 // The pixels of a frame's faces, as the sealer's next frame.
-PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding = FaceCoding::Raw);
+PlainFrame copy_faces(Sealer& sealer, const Frame& frame, FaceCoding coding = FaceCoding::Raw,
+                      bool with_commitments = false);
 
 // The faces of one frame, on their way to its packet.
 struct FrameFaces {
@@ -36,6 +37,7 @@ struct FrameFaces {
   std::size_t sealed_bytes = 0;
   std::int64_t time = 0, duration = 0;
   SealedFrame::Marks marks;
+  bool closes_file = false;
 };
 
 // One packet of the picture, and the faces that follow it in the file. A frame's faces come only
@@ -57,6 +59,7 @@ class Concealer {
     FaceCoding coding;
     StageLog& log;
     std::function<void(const Frame&)> show;  // is given each masked frame; may be empty
+    bool is_signed = false;
   };
 
   Concealer(Sealer& sealer, av::Encoder& encoder, Setup setup, Emit emit);

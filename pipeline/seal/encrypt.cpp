@@ -1,5 +1,9 @@
 // decode → find faces → copy, mask and encode → seal and write
 
+extern "C" {
+#include <libavutil/parseutils.h>
+}
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -45,7 +49,7 @@ void check_times(const EncryptOptions& options) {
 [[noreturn]] void refuse_recording(const std::string& name) {
   throw Error(name +
               " is a recording already, and another made from it would lack its sealed faces; "
-              "decrypt it first, and encrypt the result");
+              "'faceveil reseal' seals them for other keys; to conceal more, decrypt it first");
 }
 
 // Returns the input's name.
@@ -95,12 +99,16 @@ class Encryption {
                         .fragmented = true,
                         // Noise is ciphertext, which would pile up behind a look-ahead.
                         .low_delay = low_delay_ || options.mask == Mask::Noise,
+                        .regular_key_frames = options.sign.has_value(),
                         .card = &card_},
                        {&recording_container(output.path), true, low_delay_},
                        extras_,
-                       observer},
+                       observer,
+                       options.sign.has_value()},
         progress_(observer, expected_frames()),
-        recorder_(reader_.time_base(), low_delay_, progress_, card_),
+        recorder_(
+            reader_.time_base(), low_delay_, progress_, card_,
+            options.sign ? std::optional(Notary(*options.sign, names_.has_value())) : std::nullopt),
         decoded_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         searched_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         coded_(stages_, kQueueLength) {
@@ -122,8 +130,10 @@ class Encryption {
   }
 
   VideoSummary run() {
-    std::unique_ptr<OutputFile> file = next_file();
+    // A name that cannot be used is told before the wait for a camera's first frame.
+    std::unique_ptr<OutputFile> file = names_ && names_->tells_time() ? nullptr : next_file({});
     Frame first = *reader_.read();
+    if (!file) file = next_file(time_of_day(first));
     check_zones(options_.detection.keep, first.upright_size(), "`keep`");
     check_zones(options_.conceal, first.upright_size(), "`conceal`");
     warn_of_coding(av::pixel_format(*first.picture));
@@ -170,10 +180,20 @@ class Encryption {
                                 av_get_pix_fmt_name(format)));
   }
 
-  std::unique_ptr<OutputFile> next_file() {
+  // Of a file's frame: by its tag, or else as if it had been recorded from now on.
+  WallTime time_of_day(const Frame& frame) const {
+    if (frame.capture) return frame.capture->clock;
+    std::int64_t tagged = 0;
+    const std::string& tag = extras_.tags.at("creation_time");
+    const bool has_tag = !tag.empty() && av_parse_time(&tagged, tag.c_str(), 0) >= 0;
+    return (has_tag ? WallTime(std::chrono::microseconds(tagged)) : began_) +
+           std::chrono::microseconds(in_microseconds(frame.time, reader_.time_base()));
+  }
+
+  std::unique_ptr<OutputFile> next_file(WallTime start) {
     const Naming naming = repeatable_ && !names_ ? Naming::EarlyIfFree : Naming::Early;
     auto file = std::make_unique<OutputFile>(
-        names_ ? Output{names_->next(), output_.overwrite} : output_, inputs_,
+        names_ ? Output{names_->next(start), output_.overwrite} : output_, inputs_,
         OutputSetup{.naming = naming, .warn = observer_.warn});
     if (!repeatable_) file->keep();
     return file;
@@ -184,6 +204,7 @@ class Encryption {
                                          std::int64_t start) {
     av::MuxerSetup& muxing = segment_setup_.muxing;
     muxing.start = start;
+    if (first.capture) muxing.clock = first.capture->clock;
     if (options_.segment_seconds) {
       const std::int64_t length = std::llround(*options_.segment_seconds * reader_.time_base().den);
       const std::int64_t reached = start == 0 ? 0 : std::max(start, muxing.end);
@@ -228,14 +249,18 @@ class Encryption {
 
   void conceal(std::shared_ptr<Segment> segment) {
     Previewer previewer(observer_);
-    const Concealer::Setup setup{scheme_, options_.mask, coding_, card_.log(),
-                                 [&](const Frame& masked) { previewer.show(masked); }};
+    const Concealer::Setup setup{scheme_,
+                                 options_.mask,
+                                 coding_,
+                                 card_.log(),
+                                 [&](const Frame& masked) { previewer.show(masked); },
+                                 options_.sign.has_value()};
     const auto emit = [&](Chunk chunk) {
       const std::size_t bytes = chunk.sealed_bytes();
       coded_.push({.chunk = std::move(chunk)}, bytes);
     };
     for (std::optional<Frame> frame = searched_.pop(); frame;) {
-      if (!segment) segment = start_segment(next_file(), *frame, frame->time);
+      if (!segment) segment = start_segment(next_file(time_of_day(*frame)), *frame, frame->time);
       coded_.push({.segment = segment});
       Concealer concealer(segment->sealer, segment->encoder, setup, emit);
       const Recorder::End end = conceal_segment(concealer, std::move(*frame));
@@ -254,6 +279,7 @@ class Encryption {
       const bool ends_file = ends_input || end + frame.duration / 2 > segment_setup_.muxing.end;
       // An interrupted file's recording must not pass for all of it.
       frame.last = ends_file && !(ends_input && was_interrupted());
+      frame.closes_file = ends_file;
       concealer.add(std::move(frame));
       if (!ends_file) continue;
       concealer.finish();
@@ -274,7 +300,6 @@ class Encryption {
     summary.lost_tracks = finder_->lost_tracks();
     summary.live = live_;
     summary.dropped_frames = losses_.dropped_frames;
-    summary.outages = losses_.outages;
     summary.shortfall = losses_.damage;
     summary.omitted = omissions_.all();
     if (losses_.hid_frames) summary.omitted.emplace_back("the frames that its edit list hides");
@@ -308,6 +333,7 @@ class Encryption {
   const EncryptOptions& options_;
   const Observer& observer_;
   const Output& output_;
+  const WallTime began_ = wall_clock();
   const Scheme scheme_;
   const FaceCoding coding_;
   std::optional<SegmentNames> names_;

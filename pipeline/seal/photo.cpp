@@ -23,6 +23,7 @@
 #include "pipeline/run/warn.hpp"
 #include "pipeline/seal/concealer.hpp"
 #include "pipeline/seal/previewer.hpp"
+#include "pipeline/sign/photo_signature.hpp"
 
 namespace faceveil {
 namespace {
@@ -88,7 +89,9 @@ std::string original_extension(const fs::path& input, image::Kind kind) {
 }  // namespace
 
 void refuse_concealed_photo(const std::string& name) {
-  throw Error(name + " is a concealed photo already; decrypt it first, and encrypt the result");
+  throw Error(name +
+              " is a concealed photo already; 'faceveil reseal' seals it for other keys; to "
+              "conceal more, decrypt it first");
 }
 
 VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipients,
@@ -126,26 +129,33 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
   std::vector<std::uint8_t> picture;
   if (kind == image::Kind::Jpeg && source.kind() == image::Kind::Jpeg) {
     const std::size_t sealed = image::carried_bytes(
-        host::sealed_photo_bytes(recipients, layout.records.size(), original.size()));
+        host::sealed_photo_bytes(recipients, layout.records.size(), original.size(),
+                                 options.sign ? photo_signature_bytes(*options.sign) : 0));
     picture = image::encode_jpeg_like(original, *frame.picture, metadata,
                                       kMostGrowth * original.size() - sealed, file.name());
   } else {
-    picture = image::assemble(image::encode(*frame.picture, kind, {.level = 90}, file.name()),
-                              metadata, {});
+    picture = image::with_metadata(image::encode(*frame.picture, kind, {.level = 90}, file.name()),
+                                   metadata);
   }
   if (kind == image::Kind::Jpeg && !is_opaque(*frame.picture)) {
     warn(observer, name + ": JPEG shows its transparent parts as white; .png keeps them");
   }
 
-  const host::PhotoInfo info{.scheme = recipients.front().scheme(),
-                             .width = layout.width,
-                             .height = layout.height,
-                             .mask = static_cast<std::uint8_t>(options.mask),
-                             .extension = original_extension(input, source.kind()),
-                             .picture = image::digest_of_picture(picture),
-                             .faces = layout.records};
+  host::PhotoInfo info{.scheme = recipients.front().scheme(),
+                       .width = layout.width,
+                       .height = layout.height,
+                       .mask = static_cast<std::uint8_t>(options.mask),
+                       .extension = original_extension(input, source.kind()),
+                       .picture = image::digest_of_picture(picture),
+                       .faces = layout.records};
+  host::SecretDigest salt{};
+  if (options.sign) {
+    host::fill_random(salt);
+    info.commitment = host::commitment_to(salt, info.extension, original);
+    info.signature = sign_photo(*options.sign, info, picture);
+  }
   const std::vector<std::uint8_t> whole =
-      image::assemble(picture, metadata, host::seal_photo(recipients, info, original));
+      image::with_sealed_photo(picture, host::seal_photo(recipients, info, original, salt));
   file.write(whole);
   file.commit();
 

@@ -46,10 +46,16 @@ void Recorder::add_chunk(Chunk chunk) {
     bytes_in_flight_ += faces.sealed_bytes;
     waiting_.emplace_back(std::move(faces));
   }
-  while (promptly_ && !waiting_.empty()) write_oldest();
+  while (promptly_ && !waiting_.empty() && !oldest_awaits_end()) write_oldest();
 }
 
-void Recorder::write_oldest() {
+// A file's last statement covers all its sound.
+bool Recorder::oldest_awaits_end() const {
+  const auto* faces = std::get_if<FrameFaces>(&waiting_.front());
+  return notary_ && faces != nullptr && faces->closes_file;
+}
+
+void Recorder::write_oldest(const End* end) {
   av::Muxer& muxer = segment_->muxer;
   if (auto* picture = std::get_if<av::Packet>(&waiting_.front())) {
     muxer.write_picture(std::move(*picture));
@@ -58,8 +64,18 @@ void Recorder::write_oldest() {
     SealedFrame& sealed = std::get<SealedFrame>(faces.pixels);
     card_.log().time(Stage::Seal, [&] { sealed.wait(); });
     card_.note_cipher(Stage::Seal, segment_->scheme);
+    std::vector<std::uint8_t> statement;
+    if (notary_) {
+      const bool closes = faces.closes_file && end != nullptr;
+      if (closes) muxer.finish_extras(end->time);
+      statement =
+          notary_->witness({sealed.info(), faces.time - segment_->start, time_base_,
+                            faces.marks.key_frame, faces.marks.last, closes, closes && end->last},
+                           muxer, segment_->samples, *segment_->file, segment_->has_timecode);
+      faces.marks.statement = statement;
+    }
     muxer.write_faces(sealed.packet(faces.marks), faces.time, faces.duration);
-    progress_.count(sealed.info(), faces.marks.last, faces.duration * tick_,
+    progress_.count(sealed.info(), faces.marks.last, faces.duration * av_q2d(time_base_),
                     bytes_ + muxer.bytes());
     --frames_in_flight_;
     bytes_in_flight_ -= faces.sealed_bytes;
@@ -68,7 +84,7 @@ void Recorder::write_oldest() {
 }
 
 void Recorder::end_segment(End end) {
-  while (!waiting_.empty()) write_oldest();
+  while (!waiting_.empty()) write_oldest(&end);
   segment_->muxer.finish(end.time);
   bytes_ += segment_->muxer.bytes();
   files_.push_back(segment_->file->path());

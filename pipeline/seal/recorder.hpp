@@ -11,6 +11,7 @@
 #include "pipeline/io/muxer.hpp"
 #include "pipeline/run/progress_counter.hpp"
 #include "pipeline/seal/concealer.hpp"
+#include "pipeline/sign/notary.hpp"
 
 namespace faceveil {
 
@@ -26,20 +27,28 @@ struct Segment {
     av::MuxerSetup muxing;
     av::Extras& extras;
     const Observer& observer;
+    bool is_signed = false;
   };
 
   Segment(std::unique_ptr<OutputFile> output, const Setup& setup, const Frame& first)
       : file(std::move(output)),
         encoder(setup.encoding, first, setup.observer),
-        muxer(*file, setup.muxing, encoder, setup.extras),
+        muxer(*file, setup.muxing, encoder, setup.extras,
+              setup.is_signed ? std::bind_front(&UnsignedSamples::add, &samples)
+                              : av::ReadBack::Sink()),
         sealer(setup.engine, setup.recipients),
-        scheme(setup.recipients.front().scheme()) {}
+        scheme(setup.recipients.front().scheme()),
+        start(setup.muxing.start),
+        has_timecode(setup.extras.has_timecode()) {}
 
   std::unique_ptr<OutputFile> file;
   av::Encoder encoder;
+  UnsignedSamples samples;
   av::Muxer muxer;
   Sealer sealer;
   Scheme scheme;
+  std::int64_t start;
+  bool has_timecode;
 };
 
 // Starts sealing each chunk's faces as it comes, and writes them a few frames later.
@@ -57,8 +66,13 @@ class Recorder {
   };
 
   // With `promptly` no frame waits for later ones, which a GPU's throughput would gain from.
-  Recorder(AVRational time_base, bool promptly, ProgressCounter& progress, Card& card)
-      : tick_(av_q2d(time_base)), promptly_(promptly), progress_(progress), card_(card) {}
+  Recorder(AVRational time_base, bool promptly, ProgressCounter& progress, Card& card,
+           std::optional<Notary> notary = {})
+      : time_base_(time_base),
+        promptly_(promptly),
+        progress_(progress),
+        card_(card),
+        notary_(std::move(notary)) {}
 
   void add(Item item);
 
@@ -70,13 +84,16 @@ class Recorder {
 
  private:
   void add_chunk(Chunk chunk);
-  void write_oldest();
+  // `end` is its file's, if it has come.
+  void write_oldest(const End* end = nullptr);
+  bool oldest_awaits_end() const;
   void end_segment(End end);
 
-  double tick_;
+  AVRational time_base_;
   bool promptly_;
   ProgressCounter& progress_;
   Card& card_;
+  std::optional<Notary> notary_;
   std::shared_ptr<Segment> segment_;
   std::deque<std::variant<av::Packet, FrameFaces>> waiting_;
   std::size_t frames_in_flight_ = 0, bytes_in_flight_ = 0;

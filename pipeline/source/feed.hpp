@@ -19,7 +19,6 @@ struct Losses {
   bool clock_jumped = false;
   bool hid_frames = false;  // behind an edit list
   std::uint64_t dropped_frames = 0;
-  std::vector<Outage> outages;
 };
 
 class Feed {
@@ -28,6 +27,7 @@ class Feed {
     av::Packet packet;                     // null at the end
     std::unique_ptr<av::Decoder> decoder;  // takes over the pictures from this packet on
     bool follows_gap = false;
+    std::optional<Capture> capture;  // of a live input's picture; it counts no dropped frames
   };
 
   virtual ~Feed() = default;
@@ -36,6 +36,7 @@ class Feed {
   virtual Delivery read() = 0;
   // Whether there is time to process the picture that was just decoded.
   virtual bool admit() { return true; }
+  virtual std::uint64_t dropped_frames() const { return 0; }
   // Ends the reading. `damaged_pictures` is what the decoders have met.
   virtual Losses close(bool damaged_pictures) = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <exception>
 #include <map>
 #include <thread>
@@ -40,6 +41,27 @@ Slot slot_of(const AVStream& stream) {
           {given.codec_type, given.codec_id, given.sample_rate, given.ch_layout.nb_channels}};
 }
 
+// The pictures that came while a connection was examined are read in a burst, as if they were new.
+class Backlog {
+ public:
+  explicit Backlog(const av::Demuxer& input) : input_(input) {}
+
+  // In seconds. To be asked of each picture, as soon as it is read.
+  double age_of(const AVPacket& picture) {
+    constexpr double kLongestBurst = 0.5;
+    if (now() - began_ >= kLongestBurst) return 0;
+    if (first_ == AV_NOPTS_VALUE) first_ = picture.dts;
+    if (first_ != AV_NOPTS_VALUE && picture.dts == AV_NOPTS_VALUE) return 0;
+    const double later = av_sat_sub64(picture.dts, first_) * av_q2d(input_.video().time_base);
+    return std::max(input_.seconds_open() - std::abs(later), 0.0);
+  }
+
+ private:
+  const av::Demuxer& input_;
+  double began_ = now();
+  std::int64_t first_ = AV_NOPTS_VALUE;
+};
+
 class LiveFeed : public Feed {
  public:
   LiveFeed(std::unique_ptr<av::Demuxer> first, LiveSetup setup)
@@ -68,9 +90,11 @@ class LiveFeed : public Feed {
       if (delivery.packet->stream_index != video_.index) return std::move(delivery);
       if (delivery.decoder) pending_decoder_ = std::move(delivery.decoder);
       gap_ |= delivery.follows_gap;
+      const Capture capture = delivery.capture.value_or(Capture());
+      away_milliseconds_ += capture.away_milliseconds;
       if (pacer_.should_decode(now() - arrival->due, is_key(*delivery.packet))) {
-        return {std::move(delivery.packet), std::move(pending_decoder_),
-                std::exchange(gap_, false)};
+        return {std::move(delivery.packet), std::move(pending_decoder_), std::exchange(gap_, false),
+                Capture{capture.clock, std::exchange(away_milliseconds_, 0)}};
       }
       gap_ = true;
       count_drop();
@@ -84,6 +108,8 @@ class LiveFeed : public Feed {
     count_drop();
     return false;
   }
+
+  std::uint64_t dropped_frames() const override { return dropped_; }
 
   // Damaged pictures are the lot of a network, and leave nothing that another run could recover.
   Losses close(bool damaged_pictures) override {
@@ -133,10 +159,12 @@ class LiveFeed : public Feed {
     PlayoutClock clock;
     stalled_ = false;
     double last_picture = now();
+    Backlog backlog(input);
     while (av::Packet packet = input.read()) {
       const AVStream& stream = *input.streams()[packet->stream_index];
       const bool is_picture = &stream == &input.video();
       if (is_picture) last_picture = now();
+      const double age = is_picture ? backlog.age_of(*packet) : 0;
       if (can_reconnect_ && now() - last_picture > setup_.options.timeout_seconds) {
         stalled_ = true;
         return;
@@ -158,8 +186,12 @@ class LiveFeed : public Feed {
       }
 
       Arrival arrival{{.follows_gap = starts}, now()};
+      if (is_picture) {
+        arrival.delivery.capture =
+            Capture{wall_clock() - std::chrono::microseconds(std::llround(1e6 * age)),
+                    starts ? note_return(age) : 0};
+      }
       if (starts) {
-        note_return();
         splicer_.restart(*packet, slot.time_base);
         arrival.delivery.decoder =
             std::make_unique<av::Decoder>(stream, input.decoder_threads(setup_.threads), name_);
@@ -221,11 +253,12 @@ class LiveFeed : public Feed {
     warn(setup_.observer, name_ + ": a stream of pictures or sound began late, and is left out");
   }
 
-  void note_return() {
-    if (!std::exchange(dropped_at_, std::nullopt)) return;
-    const Outage outage{splicer_.end() * av_q2d(av::kMicroseconds), now() - last_heard_};
-    losses_.outages.push_back(outage);
-    warn(setup_.observer, fmt::format("{} is back after {:.1f} s", name_, outage.seconds));
+  // Returns for how many milliseconds it was away.
+  std::uint32_t note_return(double since) {
+    if (!std::exchange(dropped_at_, std::nullopt)) return 0;
+    const double seconds = now() - since - last_heard_;
+    warn(setup_.observer, fmt::format("{} is back after {:.1f} s", name_, seconds));
+    return static_cast<std::uint32_t>(std::clamp<double>(1000 * seconds, 1, UINT32_MAX));
   }
 
   // Returns false if the input has ended for good.
@@ -293,6 +326,7 @@ class LiveFeed : public Feed {
   Pacer pacer_;
   std::unique_ptr<av::Decoder> pending_decoder_;
   bool gap_ = false;
+  std::uint32_t away_milliseconds_ = 0;
   std::uint64_t dropped_ = 0;
 
   Queue<Arrival> waiting_;

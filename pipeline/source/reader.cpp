@@ -128,6 +128,7 @@ av::Picture SourceReader::decode() {
       decoder_ = std::make_unique<PictureDecoder>(std::move(next.decoder), setup_.card);
     }
     if (next.follows_gap) gaps_.push_back(next.packet->pts);
+    if (next.capture) captures_.add(*next.packet, *next.capture);
     note_packet(*next.packet);
     decoder_->send(next.packet.get());
   }
@@ -160,6 +161,7 @@ std::optional<Frame> SourceReader::next_frame() {
 
   std::int64_t time = picture->best_effort_timestamp;
   const bool follows_gap = passes_gap(time);
+  const std::optional<Capture> capture = captures_.take(time, feed_->dropped_frames());
   if (time != AV_NOPTS_VALUE) {
     time = av_sat_sub64(time, av_rescale_q(origin_, av::kMicroseconds, stream_time_base_));
     time = av_rescale_q(std::max<std::int64_t>(time, 0), stream_time_base_, time_base_);
@@ -185,7 +187,8 @@ std::optional<Frame> SourceReader::next_frame() {
                .time = retimer_->next(time, duration),
                .duration = duration,
                .follows_gap = follows_gap,
-               .is_spherical = is_spherical_};
+               .is_spherical = is_spherical_,
+               .capture = capture};
 }
 
 // Frames from before a gap still come out of the decoder after the packet that follows it went in.

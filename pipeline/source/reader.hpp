@@ -14,6 +14,7 @@
 #include "pipeline/card/picture_decoder.hpp"
 #include "pipeline/io/retimer.hpp"
 #include "pipeline/run/frame.hpp"
+#include "pipeline/source/capture_log.hpp"
 #include "pipeline/source/feed.hpp"
 #include "pipeline/source/lost_start.hpp"
 #include "pipeline/source/omissions.hpp"
@@ -83,6 +84,7 @@ class SourceReader {
   AVCodecID codec_;
   std::optional<LostStart> lost_start_;  // not of a live input, which is always joined midway
   std::optional<VisiblePart> visible_;
+  CaptureLog captures_;
   std::deque<std::int64_t> gaps_;  // the times of the packets that follow one
   std::optional<av::Retimer> retimer_;
   Converter converter_;

@@ -6,8 +6,10 @@
 #include <functional>
 #include <memory>
 
+#include "faceveil/clock.hpp"
 #include "faceveil/device_keys.hpp"
 #include "faceveil/engine.hpp"
+#include "faceveil/signing.hpp"
 
 namespace faceveil {
 
@@ -48,9 +50,6 @@ class Chip {
  private:
   std::unique_ptr<Impl> impl_;
 };
-
-// "2026-01-31T12:00:00Z"
-std::string utc_text(std::chrono::sys_seconds time);
 
 struct EnrolledDevice {
   std::string name;
@@ -123,6 +122,14 @@ class Authority {
   std::string public_key(std::int64_t serial);
   // Throws Refused unless the key in that PEM file is certified, and its device is not revoked.
   CertifiedKey check(const std::filesystem::path& public_key);
+
+  // With these, an outsider checks a device's recordings. The first call of any makes the
+  // authority's own signing key, which stays in its file.
+  VerifyingKey own_key();
+  // Throws Error unless that key is for ML-DSA-44, and Refused if its device is revoked.
+  std::vector<std::uint8_t> certificate(std::int64_t serial);
+  // Every signing key of every revoked device, as of now.
+  std::vector<std::uint8_t> revocations();
 
  private:
   class Impl;

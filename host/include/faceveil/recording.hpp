@@ -58,6 +58,7 @@ class SealedFrame {
   struct Marks {
     bool key_frame = false;  // repeat the recording's header; frame 0 always has it
     bool last = false;
+    std::span<const std::uint8_t> statement = {};  // signed; only in a frame with commitments
   };
   // Completes the packet, which lives as long as this frame. Call it once.
   [[nodiscard]] std::span<const std::uint8_t> packet(Marks marks);
@@ -66,7 +67,8 @@ class SealedFrame {
   std::unique_ptr<Impl> impl_;
 };
 
-// Writes one recording, under a fresh secret. Its calls may come from different threads.
+// Writes one recording, under a fresh secret, and keeps nothing that opens the frames behind it.
+// Its calls may come from different threads.
 class Sealer {
  public:
   Sealer(Engine& engine, const PublicKey& recipient);
@@ -74,8 +76,13 @@ class Sealer {
   Sealer(Engine& engine, std::span<const PublicKey> recipients);
 
   // Room for the next frame's faces, for the caller to fill. The sealer numbers the frames itself,
-  // and ignores `frame.index`. Throws Error for a frame past the limits of packet.hpp.
+  // and ignores `frame.index`; it makes the commitments, if `frame` asks for them. Throws Error for
+  // a frame past the limits of packet.hpp.
   [[nodiscard]] PlainFrame prepare(FrameInfo frame);
+
+  // The same for another recording's frame, which keeps its index and its commitments. Indices must
+  // rise. The faces that are still Original are copied from `opened`, which may otherwise be null.
+  [[nodiscard]] PlainFrame prepare_copy(FrameInfo frame, const PlainFrame* opened);
 
   // Starts sealing a frame that this sealer prepared.
   [[nodiscard]] SealedFrame seal(PlainFrame frame);

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "faceveil/video.hpp"
+#include "faceveil/evidence.hpp"
 
 namespace faceveil {
 
@@ -70,6 +70,9 @@ class FolderRun {
             const std::vector<PublicKey>& recipients, const EncryptOptions& options);
   FolderRun(const std::filesystem::path& input, const Output& folder,
             const DecryptOptions& options);
+  // Each output has its input's name.
+  FolderRun(const std::filesystem::path& input, const Output& folder,
+            const std::vector<PublicKey>& recipients, const ResealOptions& options);
 
   const std::vector<FolderEntry>& entries() const { return entries_; }
   const std::vector<std::filesystem::path>& sidecars() const { return sidecars_; }

@@ -20,6 +20,7 @@
 #include "faceveil/keys.hpp"
 #include "faceveil/packet.hpp"
 #include "faceveil/regions.hpp"
+#include "faceveil/signing.hpp"
 
 namespace faceveil {
 
@@ -118,6 +119,7 @@ struct EncryptOptions {
   std::optional<double> duration_seconds;  // the recording ends after so long
   std::optional<double> segment_seconds;   // numbered files of this length, each with its secret
   bool keep_location = false;
+  std::optional<SigningKey> sign;
 };
 
 class Person;
@@ -130,6 +132,7 @@ struct DecryptOptions {
   // In place of `tracks`: only this person's faces are restored. The input is read twice, so it
   // must be a file. Throws PersonAbsent if there are none.
   Person* person = nullptr;
+  TimeRange range;  // only the faces in it are restored
 };
 
 struct Progress {
@@ -171,6 +174,27 @@ struct LostTrack {
 struct Outage {
   double at_seconds = 0;  // from the start of the first file
   double seconds = 0;
+  std::optional<WallTime> end;  // by the camera's clock
+};
+
+// Which file of which run a signed recording is. See `check_series`.
+struct SeriesPlace {
+  std::string series;  // the run's random id
+  std::uint32_t segment = 0;
+  std::uint64_t name = 0;  // a hash of the file's, as it was written; 0 if the run had only one
+  bool is_last = false;    // it says that no file follows
+  // If the file has its start, the digest of the statement before; if its end, that of its last.
+  std::optional<std::string> follows, ends_with;
+};
+
+// What a signature vouches for.
+struct Authenticity {
+  Signer signer;                        // empty if no frame is signed
+  std::uint64_t first = 0, frames = 0;  // in these, picture, sound and rectangles are the signer's
+  // By the signer's clock: when the first and the last were taken, or else when they were signed.
+  WallTime from, until;
+  bool faces_checked = false;        // with a secret key, against their commitments
+  std::optional<SeriesPlace> place;  // of a recording
 };
 
 // Why the face in a sealed rectangle cannot be compared with a person's.
@@ -208,7 +232,7 @@ struct StageReport {
 struct VideoSummary {
   Scheme scheme = Scheme::NewHope1024;
   Extent extent;             // the frames that were processed
-  std::uint64_t faces = 0;   // rectangles, over all frames
+  std::uint64_t faces = 0;   // rectangles, over all frames, unless they are withheld
   std::uint64_t tracks = 0;  // different numbers, 0 aside: about one for each person in each shot
   std::uint64_t frames_with_faces = 0;
   std::uint32_t width = 0, height = 0;  // of the first frame, upright
@@ -221,6 +245,13 @@ struct VideoSummary {
   std::vector<StageReport> stages;             // those that ran
   // Of a concealed photo, which counts as one frame: "heic", say. Empty for a recording.
   std::string original_extension;
+  std::optional<WallTime> start;     // of a live input, by the camera's clock
+  std::uint64_t dropped_frames = 0;  // of a live input: those that came while the run was behind
+  std::vector<Outage> outages;
+  std::uint64_t derived_faces = 0, withheld_faces = 0;  // see FaceState
+  bool is_derived_photo = false;  // it seals a picture of some faces, in its original's place
+  bool claims_signature = false;  // which nothing but `authenticity` vouches for
+  std::optional<Authenticity> authenticity;  // from authenticate_video
 
   // From encrypt_video only. The detector is the one that ran, so never Auto.
   std::optional<Detector> detector;
@@ -228,8 +259,6 @@ struct VideoSummary {
   std::optional<FaceCoding> face_coding;
   std::vector<LostTrack> lost_tracks;
   bool live = false;
-  std::uint64_t dropped_frames = 0;  // that came while the run was behind
-  std::vector<Outage> outages;
   std::vector<std::string> omitted;  // what the source has and the recording lacks, in words
 
   // With DecryptOptions::keep_going: the first thing that was refused, or empty if nothing was.
