@@ -72,6 +72,8 @@ TEST_F(Live, ARecordingOutlivesItsServersRestart) {
   observer_.progress = [&](const Progress& progress) { frames = progress.frames; };
   std::atomic<bool> stop = false;
   observer_.stop = [&] { return stop.load(); };
+  options_.sign = SigningKey::generate();
+  const WallTime began = wall_clock();
   auto run = std::async([&, url = "tcp://" + server->address()] { return record(url); });
   const auto await = [&](auto condition) {
     for (int tries = 0;
@@ -94,6 +96,19 @@ TEST_F(Live, ARecordingOutlivesItsServersRestart) {
   ASSERT_EQ(summary.outages.size(), 1);
   EXPECT_NEAR(summary.outages[0].at_seconds, 3, 0.1);
   EXPECT_GT(summary.outages[0].seconds, 0.5);
+  const VideoSummary stored = inspect_video(path("veiled.mp4"));
+  ASSERT_EQ(stored.outages.size(), 1);
+  EXPECT_NEAR(stored.outages[0].seconds, summary.outages[0].seconds, 0.002);
+  EXPECT_EQ(stored.dropped_frames, summary.dropped_frames);
+  const WallTime back = stored.outages[0].end.value();
+  EXPECT_TRUE(began < stored.start && stored.start < back - 500ms && back < wall_clock());
+  write_file(path("cam.pub"), options_.sign->public_key().text());
+  EXPECT_THAT(faceveil("verify veiled.mp4 --signer cam.pub").out,
+              testing::AllOf(HasSubstr("authentic: frames 0"), HasSubstr("away for")));
+  EXPECT_THAT(
+      faceveil("decrypt veiled.mp4 -i m.key -o back.mp4 --to " + precise_utc_text(back - 100ms))
+          .out,
+      testing::ContainsRegex("Restored (2[0-9]|30) faces"));
   EXPECT_NEAR(frame_times("veiled.mp4").back(), 4.7, 0.35);
   EXPECT_NEAR(ffmpeg("-i veiled.mp4 -map 0:a -f u8 -").size() / 48000.0, 4.8, 0.4);
 }

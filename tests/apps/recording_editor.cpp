@@ -2,10 +2,16 @@
 
 namespace faceveil::test {
 
+template <class Self>
+auto& RecordingEditor::track_of(Self& self, const AVStream& stream) {
+  if (stream.codecpar->codec_type == AVMEDIA_TYPE_AUDIO) return self.sound;
+  return stream.index == 0 ? self.pictures : self.faces;
+}
+
 RecordingEditor::RecordingEditor(const std::filesystem::path& path)
     : source_(path, av::Demuxer::Edits::Shift) {
   while (const av::Packet packet = source_.read()) {
-    (packet->stream_index == 0 ? pictures : faces)
+    track_of(*this, *source_.streams()[packet->stream_index])
         .push_back({{packet->data, packet->data + packet->size},
                     packet->pts,
                     packet->dts,
@@ -27,15 +33,15 @@ void RecordingEditor::save(const std::filesystem::path& path) const {
     stream->time_base = model->time_base;
   }
   av::check(avformat_write_header(context, nullptr), kFailure);
-  for (int stream : {0, 1}) {
-    for (Sample sample : stream == 0 ? pictures : faces) {
+  for (const AVStream* stream : source_.streams()) {
+    for (Sample sample : track_of(*this, *stream)) {
       const av::Packet packet = av::make_packet();
-      packet->stream_index = stream;
+      packet->stream_index = stream->index;
       packet->data = sample.bytes.data();
       packet->size = static_cast<int>(sample.bytes.size());
       packet->pts = sample.pts;
       packet->dts = sample.dts;
-      packet->duration = av_rescale_q(1, av_inv_q(source_.frame_rate()), source_.video().time_base);
+      packet->duration = av_rescale_q(1, av_inv_q(source_.frame_rate()), stream->time_base);
       packet->flags = sample.key ? AV_PKT_FLAG_KEY : 0;
       av::check(av_write_frame(context, packet.get()), kFailure);
     }

@@ -9,7 +9,7 @@
 
 namespace faceveil::test {
 
-// For a recording of pictures and faces only.
+// For a recording of pictures, faces and perhaps one track of sound.
 class RecordingEditor {
  public:
   struct Sample {
@@ -24,9 +24,12 @@ class RecordingEditor {
   void save(const std::filesystem::path& path) const;
 
   std::vector<Sample> pictures;  // in decoding order
-  std::vector<Sample> faces;
+  std::vector<Sample> sound, faces;
 
  private:
+  template <class Self>
+  static auto& track_of(Self& self, const AVStream& stream);
+
   av::Demuxer source_;
 };
 

@@ -33,15 +33,15 @@ Engine& engine() {
 }
 
 struct Frozen {
-  explicit Frozen(Scheme scheme)
+  Frozen(Scheme scheme, int format)
       : key(SecretKey::load(test::frozen_path(scheme, ".secret"))),
-        packets(test::frozen_packets(scheme)),
+        packets(test::frozen_packets(scheme, format)),
         secret(*host::RecordingSecret::open(key, parts_of(packets[0]).header)),
         cipher(host::suite(scheme).load(engine(), key.public_key().impl().key)) {}
 
   static host::Layout::Parts<std::uint8_t> parts_of(Packet& packet) {
     const PacketInfo info = parse_packet(packet);
-    return host::Layout(info.scheme, info.frame).parts(std::span(packet));
+    return host::Layout(info.scheme, info.frame).parts(std::span(packet), info.statement_bytes);
   }
 
   SecretKey key;
@@ -52,7 +52,13 @@ struct Frozen {
 
 const std::vector<Frozen>& recordings() {
   engine();  // first, so that it goes last
-  static const std::vector<Frozen> all(std::begin(kSchemes), std::end(kSchemes));
+  static const std::vector<Frozen> all = [] {
+    std::vector<Frozen> made;
+    for (const int format : {1, 2}) {
+      for (const Scheme scheme : kSchemes) made.emplace_back(scheme, format);
+    }
+    return made;
+  }();
   return all;
 }
 
@@ -71,7 +77,10 @@ void fit_length(Packet& packet) {
       size += sizes.groups_for(bytes) * sizes.sealed_group;
     size += sizes.tag;
   }
-  size += frame.header_bytes + host::kMacBytes;
+  const auto has = [&](std::uint8_t flag) { return (frame.flags & flag) != 0 ? 1U : 0U; };
+  size += has(host::FrameFields::kCapture) * sizeof(host::CaptureFields) +
+          has(host::FrameFields::kCommitments) * 2 * sizeof(host::Digest) * frame.records +
+          has(host::FrameFields::kStatement) + frame.header_bytes + host::kMacBytes;
   if (size <= kMaxMendedBytes) packet.resize(size);
 }
 
@@ -81,8 +90,8 @@ void seal_faces(const Frozen& recording, const PacketInfo& info, std::span<std::
   PlainFrame plain(std::move(owner));
   test::put_pixels(plain);
   recording.cipher
-      ->submit({host::Direction::Encrypt, recording.secret.record_keys(info.frame), inside.layout,
-                inside.groups.span(), sealed})
+      ->submit({host::Direction::Encrypt, recording.secret.frame_keys(info).record_keys(info.frame),
+                inside.layout, inside.groups.span(), sealed})
       ->wait();
 }
 
@@ -98,7 +107,8 @@ void mend(const Frozen& recording, std::uint8_t options, Packet& packet) try {
     std::ranges::copy(secret.header(), parts.header.begin());
   }
   if ((options & kPutMac) != 0) {
-    std::ranges::copy(secret.mac(parts.clear, parts.header), parts.mac.begin());
+    std::ranges::copy(secret.frame_keys(info).mac(parts.clear, parts.header, parts.statement),
+                      parts.mac.begin());
   }
 } catch (const Refused&) {
   return;  // the opener must refuse it too

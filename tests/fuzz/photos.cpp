@@ -50,7 +50,7 @@ bool run(std::span<const std::uint8_t> input) try {
     require(face.rect.width <= info.width && face.rect.x <= info.width - face.rect.width,
             "a face lies in its picture");
   }
-  require(std::ranges::equal(host::open_photo(frozen_keys(), sealed), original),
+  require(std::ranges::equal(host::open_photo(frozen_keys(), sealed).file, original),
           "the original comes back exactly, or not at all");
   const auto is_frozen = [&](const Input& seed) {
     return image::sealed_photo_in(seed, "seed") == sealed;

@@ -1,6 +1,6 @@
 faceveil_test(host_test
-  SOURCES engine_test.cpp kem_test.cpp keys_test.cpp recipients_test.cpp recording_test.cpp
-          salvage_test.cpp
+  SOURCES clock_test.cpp engine_test.cpp grants_test.cpp kem_test.cpp keys_test.cpp recipients_test.cpp recording_test.cpp
+          salvage_test.cpp signing_test.cpp
   LIBRARIES faceveil_private ${simt_backend})
 
 faceveil_test(passphrase_test SOURCES passphrase_test.cpp LIBRARIES faceveil_cli)

@@ -8,6 +8,7 @@
 #include "host/base/hashing.hpp"
 #include "host/keys/mlkem.hpp"
 #include "host/recording/sealed_photo.hpp"
+#include "host/signing/keys.hpp"
 #include "kernels/common/secret.hpp"
 #include "tests/host/frames.hpp"
 #include "tests/support/files.hpp"
@@ -60,7 +61,9 @@ void exercise(Backend backend, Scheme scheme, bool leak) {
   Engine engine({.backend = backend, .threads = 1});
   const SecretKey key = secret_key(scheme);
   Sealer sealer(engine, key.public_key());
-  PlainFrame plain = sealer.prepare(frame_with({28, 6}));
+  FrameInfo frame = frame_with({28, 6});
+  frame.has_commitments = true;
+  PlainFrame plain = sealer.prepare(frame);
   for_pixels(plain, [](std::uint8_t& byte, std::uint8_t value) {
     byte = value;
     kernels::classify(&byte, 1);
@@ -90,7 +93,18 @@ void exercise_photo(Scheme scheme) {
   kernels::classify(secret.data(), secret.size());
   const auto sealed = host::seal_photo({&key.public_key(), 1},
                                        {.width = 1, .height = 1, .extension = "jpg"}, secret);
-  require(host::same(host::open_photo({&key, 1}, sealed), file), "the photo comes back");
+  require(host::same(host::open_photo({&key, 1}, sealed).file, file), "the photo comes back");
+}
+
+// Most signatures take several attempts.
+void exercise_signing() {
+  const SigningKey key = SigningKey::generate();
+  for (std::uint8_t round = 0; round < 4; ++round) {
+    std::vector<std::uint8_t> message = {round};
+    host::append_signature(key, "test", message);
+    require(host::is_signed_by(key.public_key(), "test", message), "a signature is right");
+  }
+  std::puts("checked ML-DSA's signing");
 }
 
 }  // namespace
@@ -104,6 +118,7 @@ void exercise_secrets(bool leak) {
                          kernels::mlwe::ModuleSet::Kyber1024}) {
     exercise_mlkem(set);
   }
+  exercise_signing();
   for (const Scheme scheme : kSchemes) {
     exercise(Backend::Reference, scheme, false);
     exercise_photo(scheme);

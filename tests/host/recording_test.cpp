@@ -34,7 +34,10 @@ TEST_P(RoundTrip, FrozenPacketsOpen) {
   for (const Scheme scheme : kSchemes) {
     const SecretKey key = SecretKey::load(frozen_path(scheme, ".secret"));
     EXPECT_EQ(key.public_key().text(), read_file(frozen_path(scheme, ".pub")));
-    EXPECT_TRUE(open_all(engine(), key, frozen_packets(scheme)).whole()) << name(scheme);
+    for (const int format : {1, 2}) {
+      EXPECT_TRUE(open_all(engine(), key, frozen_packets(scheme, format)).whole())
+          << name(scheme) << ' ' << format;
+    }
   }
 }
 

@@ -107,7 +107,8 @@ TEST_P(Damage, ASecretOpensNoPacketOfAnotherScheme) {
   const PublicKey other = SecretKey::generate(Scheme::NewHope2048).public_key();
   packets[1] = seal_all(engine, other, {frame_with({}), frame_with({2})})[1];
   const auto foreign = host::Layout(other.scheme(), frame_with({2})).parts(std::span(packets[1]));
-  std::ranges::copy(secret.mac(foreign.clear, {}), foreign.mac.begin());
+  std::ranges::copy(secret.frame_keys(parse_packet(packets[1])).mac(foreign.clear, {}, {}),
+                    foreign.mac.begin());
   packets[0][kTrack] ^= 1;
   EXPECT_THAT(keep_going({0, 1, 2}), ElementsAre(2));
 }

@@ -5,6 +5,8 @@
 #include <set>
 #include <sstream>
 
+#include "faceveil/error.hpp"
+#include "host/signing/signed_message.hpp"
 #include "tests/puf/sram.hpp"
 #include "tests/support/process.hpp"
 
@@ -86,6 +88,25 @@ TEST_F(PufApp, CertifiesAKeyOfEachScheme) {
   ok("export a.db --device gate -o again.cells");
   EXPECT_EQ(read_file(dir / "again.pub"), read_file(dir / "mlkem768.pub"));
   EXPECT_EQ(read_file(dir / "again.cells"), read_file(dir / "gate.cells"));
+}
+
+TEST_F(PufApp, AnOutsiderTrustsADeviceByItsAuthorityUntilItIsRevoked) {
+  handshake("today");
+  ok("certify a.db today.response");
+  ok("export a.db --key 1 --certificate -o today.cert");
+  ok("export a.db --public-key -o authority.pub");
+  const auto bytes = host::sign_message(
+      SigningKey::load(dir / "today.key").with_certificate(dir / "today.cert"), "test", {}, true);
+  const auto check = [&] {
+    ok("export a.db --revocations -fo list");
+    const host::SignedMessage message(bytes);
+    return host::check_messages(Trust({VerifyingKey::load(dir / "authority.pub")}, {dir / "list"}),
+                                "test", {&message, 1});
+  };
+  EXPECT_EQ(check().device, "gate");
+  ok("revoke a.db --device gate");
+  EXPECT_THAT(check, testing::ThrowsMessage<Refused>(HasSubstr("revoked")));
+  fails(3, "export a.db --key 1 --certificate -o again.cert", "revoked");
 }
 
 TEST_F(PufApp, RefusalsExitWithThree) {
