@@ -15,13 +15,13 @@ using Context = std::unique_ptr<EVP_CIPHER_CTX, decltype(&EVP_CIPHER_CTX_free)>;
 
 // Does all but the tag.
 Context transform(Bytes key, bool encrypt, Bytes in, std::uint8_t* out) {
+  static const EVP_CIPHER* const cipher = EVP_CIPHER_fetch(nullptr, "AES-256-GCM", nullptr);
   Context context(EVP_CIPHER_CTX_new(), EVP_CIPHER_CTX_free);
   const std::uint8_t nonce[12] = {};
   int written = 0;
   require_openssl(
       context &&
-      EVP_CipherInit_ex(context.get(), EVP_aes_256_gcm(), nullptr, key.data(), nonce, encrypt) ==
-          1 &&
+      EVP_CipherInit_ex(context.get(), cipher, nullptr, key.data(), nonce, encrypt) == 1 &&
       EVP_CipherUpdate(context.get(), out, &written, in.data(), static_cast<int>(in.size())) == 1);
   return context;
 }

@@ -13,7 +13,11 @@ namespace {
 
 using Digest = std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)>;
 
-Digest absorb(const EVP_MD* function, std::initializer_list<Bytes> parts) {
+// It is looked up once, which OpenSSL would otherwise do for each message.
+template <const EVP_MD* (*Function)()>
+Digest absorb(std::initializer_list<Bytes> parts) {
+  static const EVP_MD* const function =
+      EVP_MD_fetch(nullptr, EVP_MD_get0_name(Function()), nullptr);
   Digest digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   require_openssl(digest && EVP_DigestInit_ex(digest.get(), function, nullptr) == 1);
   for (const Bytes part : parts) {
@@ -31,23 +35,21 @@ void require_openssl(bool succeeded) {
 }
 
 void shake128(std::initializer_list<Bytes> parts, std::span<std::uint8_t> out) {
-  require_openssl(EVP_DigestFinalXOF(absorb(EVP_shake128(), parts).get(), out.data(), out.size()) ==
+  require_openssl(EVP_DigestFinalXOF(absorb<EVP_shake128>(parts).get(), out.data(), out.size()) ==
                   1);
 }
 
 void shake256(std::initializer_list<Bytes> parts, std::span<std::uint8_t> out) {
-  require_openssl(EVP_DigestFinalXOF(absorb(EVP_shake256(), parts).get(), out.data(), out.size()) ==
+  require_openssl(EVP_DigestFinalXOF(absorb<EVP_shake256>(parts).get(), out.data(), out.size()) ==
                   1);
 }
 
 void sha3_256(std::initializer_list<Bytes> parts, std::span<std::uint8_t, 32> out) {
-  require_openssl(EVP_DigestFinal_ex(absorb(EVP_sha3_256(), parts).get(), out.data(), nullptr) ==
-                  1);
+  require_openssl(EVP_DigestFinal_ex(absorb<EVP_sha3_256>(parts).get(), out.data(), nullptr) == 1);
 }
 
 void sha3_512(std::initializer_list<Bytes> parts, std::span<std::uint8_t, 64> out) {
-  require_openssl(EVP_DigestFinal_ex(absorb(EVP_sha3_512(), parts).get(), out.data(), nullptr) ==
-                  1);
+  require_openssl(EVP_DigestFinal_ex(absorb<EVP_sha3_512>(parts).get(), out.data(), nullptr) == 1);
 }
 
 void chacha20(Bytes key, std::span<std::uint8_t> out) {

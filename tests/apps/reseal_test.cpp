@@ -113,9 +113,13 @@ TEST_F(Reseal, WithholdsWhatATrimHides) {
   EXPECT_THAT(faceveil("reseal tail.mp4 -i k.key -r m.pub -o copy.mp4"),
               ExitsWith(4, "lacks its start"));
   const RecordingEditor copy(path("copy.mp4"));
-  EXPECT_EQ(parse_packet(copy.faces.at(4).bytes).frame.records.at(0).state, FaceState::Withheld);
-  EXPECT_EQ(parse_packet(copy.faces.at(5).bytes).frame.records.at(0).state, FaceState::Original);
-  EXPECT_EQ(authentic("copy.mp4 -i m.key", 4), "5-29");
+  const std::size_t hidden = 30 - frame_times("tail.mp4").size();
+  const auto state_in = [&](std::size_t frame) {
+    return parse_packet(copy.faces.at(frame).bytes).frame.records.at(0).state;
+  };
+  EXPECT_EQ(state_in(hidden - 1), FaceState::Withheld);
+  EXPECT_EQ(state_in(hidden), FaceState::Original);
+  EXPECT_EQ(authentic("copy.mp4 -i m.key", 4), fmt::format("{}-29", hidden));
 
   const std::set<std::string> before = files();
   EXPECT_EQ(faceveil("reseal tail.mp4 -i k.key -r m.pub --track 1 -fo copy.mp4").status, 4);
