@@ -7,6 +7,7 @@ set(CPACK_PACKAGE_DESCRIPTION
     "Hides the faces in a video so that only a key holder can restore them, and
 checks faces against a gallery that is never stored in the clear. This package
 has the programs, their manual, and the C++ library with its CMake package.")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_LIST_DIR}/deb/postinst)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
 

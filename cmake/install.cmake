@@ -42,6 +42,15 @@ endif()
 
 install(DIRECTORY docs/ TYPE DOC COMPONENT manual)
 
+# systemd reads lib/, whatever the libraries' folder is.
+install(FILES cmake/deb/sysusers.conf RENAME faceveil.conf DESTINATION lib/sysusers.d
+        COMPONENT programs)
+if(TARGET faceveil)
+  install(FILES apps/video/serve/faceveil.service DESTINATION lib/systemd/system COMPONENT programs)
+  install(FILES apps/video/serve/site.toml DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples
+          COMPONENT manual)
+endif()
+
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/faceveil)
 set(private_libraries ${CMAKE_INSTALL_LIBDIR}/faceveil)
 set(components "")

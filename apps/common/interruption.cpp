@@ -9,6 +9,7 @@ namespace faceveil::cli {
 namespace {
 
 std::atomic<int> received_signal = 0;
+std::atomic<bool> reload_is_due = false;
 
 void end_by(int number) {
   std::signal(number, SIG_DFL);
@@ -35,6 +36,12 @@ void catch_interruptions() {
 }
 
 bool was_interrupted() { return received_signal != 0; }
+
+void catch_reloads() {
+  std::signal(SIGHUP, [](int /*number*/) { reload_is_due = true; });
+}
+
+bool take_reload() { return reload_is_due.exchange(false); }
 
 void end_if_interrupted() {
   if (was_interrupted()) end_by(received_signal);

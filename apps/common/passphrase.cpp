@@ -36,10 +36,23 @@ Passphrase from_line(std::string_view line, std::string_view what) {
   return Passphrase(line.substr(first, line.find_last_not_of(" \t") + 1 - first));
 }
 
-Passphrase from_file(const fs::path& path) {
+Passphrase from_terminal(const std::string& prompt) {
+  // Without a terminal, OpenSSL would read the standard input.
+  if (!File(std::fopen("/dev/tty", "re"))) {
+    throw Error("there is no terminal to ask for the passphrase; give it with --passphrase-file");
+  }
+  Line typed{};
+  if (UI_UTIL_read_pw(typed.data(), nullptr, typed.size() - 1, prompt.c_str(), 0) != 0) {
+    throw Error("no passphrase was typed");
+  }
+  return from_line(typed.data(), "the passphrase");
+}
+
+}  // namespace
+
+Passphrase read_secret(const fs::path& path, std::string_view noun) {
   const auto failure = [&] {
-    return Error(
-        fmt::format("cannot read the passphrase from {}: {}", path.string(), last_error()));
+    return Error(fmt::format("cannot read the {} from {}: {}", noun, path.string(), last_error()));
   };
   const File file(std::fopen(path.c_str(), "re"));
   if (!file) throw failure();
@@ -59,24 +72,10 @@ Passphrase from_file(const fs::path& path) {
   if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") ||
       line.find('\0') != std::string_view::npos) {
     throw Error(
-        fmt::format("{} is UTF-16 or binary; save the passphrase as UTF-8 text", path.string()));
+        fmt::format("{} is UTF-16 or binary; save the {} as UTF-8 text", path.string(), noun));
   }
-  return from_line(line, fmt::format("the passphrase, on the first line of {},", path.string()));
+  return from_line(line, fmt::format("the {}, on the first line of {},", noun, path.string()));
 }
-
-Passphrase from_terminal(const std::string& prompt) {
-  // Without a terminal, OpenSSL would read the standard input.
-  if (!File(std::fopen("/dev/tty", "re"))) {
-    throw Error("there is no terminal to ask for the passphrase; give it with --passphrase-file");
-  }
-  Line typed{};
-  if (UI_UTIL_read_pw(typed.data(), nullptr, typed.size() - 1, prompt.c_str(), 0) != 0) {
-    throw Error("no passphrase was typed");
-  }
-  return from_line(typed.data(), "the passphrase");
-}
-
-}  // namespace
 
 PassphraseSource passphrase_source(std::string key_name, std::optional<fs::path> file) {
   if (!file) {
@@ -85,13 +84,13 @@ PassphraseSource passphrase_source(std::string key_name, std::optional<fs::path>
     };
   }
   return [path = std::move(*file), known = std::make_shared<std::optional<Passphrase>>()] {
-    if (!*known) *known = from_file(path);
+    if (!*known) *known = read_secret(path, "passphrase");
     return **known;
   };
 }
 
 Passphrase new_passphrase(const std::optional<fs::path>& file) {
-  if (file) return from_file(*file);
+  if (file) return read_secret(*file, "passphrase");
   Passphrase first = from_terminal("New passphrase: ");
   if (from_terminal("The same again: ").text() != first.text()) {
     throw Error("the two passphrases differ; try again");

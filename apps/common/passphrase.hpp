@@ -11,6 +11,9 @@
 
 namespace faceveil::cli {
 
+// The first line of a file. Messages call it `noun`.
+Passphrase read_secret(const std::filesystem::path& path, std::string_view noun);
+
 // For a key that may be locked; the prompt calls it `key_name`. Nothing is read until the source
 // is called, and its copies read `file` only once between them, so that it may be a pipe.
 PassphraseSource passphrase_source(std::string key_name, std::optional<std::filesystem::path> file);

@@ -1,8 +1,11 @@
+pkg_check_modules(FACEVEIL_SITE REQUIRED IMPORTED_TARGET prometheus-cpp-core tomlplusplus)
+
 # An object library, so that the tests can link the same program against other back ends.
-add_library(faceveil_app OBJECT
-  command_line.cpp commands.cpp evaluate.cpp evidence_results.cpp folder_work.cpp main.cpp monitor.cpp
-  person_results.cpp preview_window.cpp results.cpp run_results.cpp runs.cpp)
-target_link_libraries(faceveil_app PUBLIC faceveil::video faceveil_cli nlohmann_json::nlohmann_json)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(faceveil_app OBJECT ${sources})
+faceveil_embed(faceveil_app serve/status.css serve/status.html serve/status.js)
+target_link_libraries(faceveil_app PUBLIC faceveil::video faceveil_cli faceveil_http
+                                          nlohmann_json::nlohmann_json PkgConfig::FACEVEIL_SITE)
 # CLI11 and nlohmann/json are slow to optimise, and nothing here is hot.
 target_compile_options(faceveil_app PRIVATE -O1)
 

@@ -2,12 +2,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <limits>
 #include <map>
 
 #include "apps/common/console.hpp"
+#include "apps/video/option_kinds.hpp"
+#include "apps/video/recording_options.hpp"
 #include "faceveil/error.hpp"
 
 namespace faceveil::cli {
@@ -31,17 +31,6 @@ CLI::App& add_command(CLI::App& app, Request& request, Command command, const st
   return added;
 }
 
-template <class T, class Target>
-void add_choice(CLI::App& command, const std::string& flag, Target& target,
-                const std::map<std::string, T>& choices, const std::string& description) {
-  command
-      .add_option_function<std::string>(
-          flag, [&target, choices](const std::string& text) { target = choices.at(text); },
-          description)
-      ->check(CLI::IsMember(choices))
-      ->type_name("NAME");
-}
-
 void add_input(CLI::App& command, Request& request, const std::string& name,
                const std::string& description) {
   command.add_option(name, request.input, description)->required()->type_name("FILE");
@@ -63,22 +52,6 @@ void add_recipients(CLI::App& command, Request& request, const std::string& desc
       ->type_name("NAME.pub");
 }
 
-template <class T, class Given = T>
-CLI::Option* add_optional(CLI::App& command, const std::string& flag, std::optional<T>& target,
-                          const std::string& type, const std::string& description) {
-  return command
-      .add_option_function<Given>(
-          flag, [&target](const Given& value) { target = value; }, description)
-      ->type_name(type);
-}
-
-CLI::Option* add_file(CLI::App& command, const std::string& flag,
-                      std::optional<std::filesystem::path>& target,
-                      const std::string& description) {
-  return add_optional<std::filesystem::path, std::string>(command, flag, target, "FILE",
-                                                          description);
-}
-
 CLI::Option* add_identities(CLI::App& command, Request& request) {
   CLI::Option* identities =
       command
@@ -93,18 +66,6 @@ CLI::Option* add_identities(CLI::App& command, Request& request) {
 CLI::Option* add_keep_going(CLI::App& command, Request& request) {
   return command.add_flag("--keep-going", request.decrypt.keep_going,
                           "Leave what is damaged concealed, and go on; the exit code is still 3");
-}
-
-void add_signing(CLI::App& command, Request& request) {
-  CLI::Option* sign =
-      add_file(command, "--sign", request.sign, "Sign with this mldsa44 key, or a device's")
-          ->type_name("NAME.key");
-  add_file(command, "--sign-certificate", request.sign_certificate,
-           "That key's certificate (default: NAME.cert, if there is one)")
-      ->needs(sign);
-  add_file(command, "--passphrase-file", request.passphrase_file,
-           "Its first line unlocks that key (default: ask on the terminal)")
-      ->needs(sign);
 }
 
 // `verb` is what is done with the faces that are chosen.
@@ -124,122 +85,6 @@ void add_tracks_and_times(CLI::App& command, Request& request, const std::string
   add_moment("--from", request.decrypt.range.from,
              "Only the faces from then on: 1:30 from the start, or a camera's 2026-01-31T12:00:00");
   add_moment("--to", request.decrypt.range.to, "Only the faces before then");
-}
-
-void add_live(CLI::App& command, Request& request) {
-  EncryptOptions& options = request.encrypt;
-  const auto add_settings = [&settings =
-                                 options.input.settings](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
-      const std::size_t equals = text.find('=');
-      if (equals == 0 || equals == std::string::npos) {
-        throw CLI::ValidationError("--input-option", "it takes KEY=VALUE");
-      }
-      settings[text.substr(0, equals)] = text.substr(equals + 1);
-    }
-  };
-  for (CLI::Option* option :
-       {add_optional(command, "--segment", options.segment_seconds, "SECONDS",
-                     "Start a new numbered file, with a new secret, so often"),
-        add_optional(command, "--duration", options.duration_seconds, "SECONDS",
-                     "Stop after so much video (default: at its end, or at Ctrl-C)"),
-        command.add_flag("--preview", request.preview, "Show the concealed picture in a window"),
-        command.add_flag("--live", options.input.live,
-                         "Drop frames rather than fall behind, as with cameras and streams"),
-        add_optional(command, "--reconnect", options.input.reconnect_seconds, "SECONDS",
-                     "After a drop, try for so long (default: for ever)"),
-        command
-            .add_option("--timeout", options.input.timeout_seconds,
-                        "A camera or URL that is silent for so long has dropped (default: 10)")
-            ->type_name("SECONDS"),
-        command
-            .add_option_function<std::string>(
-                "--certificate",
-                [&options](const std::string& path) { options.input.certificate = path; },
-                "Trust this certificate, the server's own or its issuer's")
-            ->check(CLI::ExistingFile.description(""))
-            ->type_name("FILE.pem"),
-        command
-            .add_flag("--insecure", options.input.insecure,
-                      "Accept any server, though it may then get the password")
-            ->excludes("--certificate"),
-        command.add_option("--input-format", options.input.format, "FFmpeg's demuxer or device")
-            ->type_name("NAME"),
-        command
-            .add_option_function<std::vector<std::string>>("--input-option", add_settings,
-                                                           "One of its options; repeatable")
-            ->allow_extra_args(false)
-            ->type_name("KEY=VALUE")}) {
-    option->group("Cameras and streams");
-  }
-}
-
-void add_encoding(CLI::App& command, EncoderOptions& encoding) {
-  command.add_flag("--lossless", encoding.lossless, "Code the picture without loss");
-  command
-      .add_option("--encoder", encoding.encoder,
-                  "FFmpeg's video encoder, such as libx265 (default: h264_nvenc on a GPU that has "
-                  "it, or libx264)")
-      ->type_name("NAME");
-  add_optional(command, "--crf", encoding.crf, "N", "Quality; lower is better (default: 18)")
-      ->check(CLI::Range(0.0, 63.0).description(""));
-  command
-      .add_option("--preset", encoding.preset,
-                  "The encoder's speed (default for x264 and x265: veryfast)")
-      ->type_name("NAME");
-}
-
-void add_detection(CLI::App& command, DetectionOptions& detection) {
-  std::map<std::string, Detector> detectors;
-  for (Detector detector :
-       {Detector::Auto, Detector::Haar, Detector::OpenCv, Detector::YuNet, Detector::None}) {
-    detectors.emplace(name(detector), detector);
-  }
-  add_choice(command, "--detector", detection.detector, detectors,
-             "How faces are found (default: yunet, which is downloaded at first use)");
-  command
-      .add_option_function<std::string>(
-          "--model", [&detection](const std::string& path) { detection.model = path; },
-          "A YuNet (.onnx), or a cascade in OpenCV's XML format")
-      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; })
-      ->type_name("FILE");
-  command
-      .add_option("--min-face", detection.min_face,
-                  "The width of the smallest face (default: 12); larger is faster")
-      ->check(CLI::Range(8, static_cast<int>(kMaxPictureSide)).description(""))
-      ->type_name("PIXELS");
-  add_choice(command, "--shape", detection.shape,
-             std::map<std::string, MaskShape>{{"rectangle", MaskShape::Rectangle},
-                                              {"ellipse", MaskShape::Ellipse}},
-             "Of the masks on the faces that are found (default: rectangle)");
-  command
-      .add_option("--margin", detection.margin,
-                  "Added on each side, as a share of the face's size (default: 0.25)")
-      ->type_name("SHARE");
-}
-
-void add_zones(CLI::App& command, const std::string& flag, std::vector<Zone>& zones,
-               const std::string& description) {
-  const auto parse = [flag, &zones](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) {
-      const std::vector<std::string> fields = CLI::detail::split(text, ',');
-      std::array<std::uint32_t, 4> values{};
-      bool valid = fields.size() == values.size() && !text.ends_with(',');
-      for (std::size_t index = 0; valid && index < values.size(); ++index) {
-        const std::string field = CLI::detail::trim_copy(fields[index]);
-        const char* end = field.data() + field.size();
-        const auto [rest, error] = std::from_chars(field.data(), end, values[index]);
-        valid = error == std::errc() && rest == end;
-      }
-      if (!valid) {
-        throw CLI::ValidationError(flag, "'" + text + "' is not X,Y,W,H in whole pixels from 0");
-      }
-      zones.push_back({values[0], values[1], values[2], values[3]});
-    }
-  };
-  command.add_option_function<std::vector<std::string>>(flag, parse, description + "; repeatable")
-      ->allow_extra_args(false)
-      ->type_name("X,Y,W,H");
 }
 
 void add_person(CLI::App& command, Request& request, const std::string& verb) {
@@ -319,34 +164,20 @@ void add_encrypt(CLI::App& app, Request& request) {
       "  faceveil encrypt archive/ -r alice.pub -r bob.pub -o veiled/ --faces lossy\n"
       "  faceveil encrypt rtsp://camera.local/main -r alice.pub -o door.mp4 --segment 600\n"
       "  faceveil encrypt /dev/video0 -r alice.pub -o - --preview | ssh server 'cat > door.mp4'");
-  EncryptOptions& options = request.encrypt;
   add_input(command, request, "INPUT", "A video, a photo, a folder, a URL, a camera, or -");
   add_recipients(command, request, "The public key; repeat for several mlkem768 keys");
   add_output(command, request, "The .mp4, the .jpg or .png, or the folder to write, or -")
       ->required();
-  add_detection(command, options.detection);
-  add_optional(command, "--regions", request.regions_file, "FILE.csv",
-               "Conceal these rectangles too; its columns are frame,x,y,w,h");
-  add_zones(command, "--conceal", options.conceal, "Conceal this zone in every frame");
-  add_zones(command, "--keep", options.detection.keep,
-            "Leave the faces in this zone visible; --conceal and --regions win");
-  add_choice<Mask>(command, "--mask", options.mask,
-                   {{"solid", Mask::Solid},
-                    {"noise", Mask::Noise},
-                    {"blur", Mask::Blur},
-                    {"pixelate", Mask::Pixelate}},
-                   "What is shown in place of a face (default: solid); blur and pixelate leak it");
-  std::map<std::string, FaceCoding> codings;
-  for (FaceCoding coding : {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy}) {
-    codings.emplace(name(coding), coding);
-  }
-  add_choice(command, "--faces", options.faces, codings,
-             "How faces are coded before sealing (default: lossless)");
-  add_encoding(command, options.encoding);
-  command.add_flag("--keep-location", options.keep_location,
-                   "Leave the location readable without a key");
-  add_signing(command, request);
-  add_live(command, request);
+  add_recording_options(command, request);
+}
+
+void add_serve(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(app, request, Command::Serve, "serve",
+                                  "Record many cameras, with live pictures, retention and metrics",
+                                  "  faceveil serve site.toml --check\n"
+                                  "  faceveil serve site.toml");
+  add_input(command, request, "SITE", "The TOML file that lists the cameras; SIGHUP rereads it");
+  command.add_flag("--check", request.only_checks, "Name the file's mistakes, and record nothing");
 }
 
 void add_decrypt(CLI::App& app, Request& request) {
@@ -473,6 +304,7 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   add_decrypt(app, request);
   add_verify(app, request);
   add_reseal(app, request);
+  add_serve(app, request);
   add_inspect(app, request);
   add_evaluate(app, request);
   add_analyze(app, request);

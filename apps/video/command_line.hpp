@@ -18,6 +18,7 @@ enum class Command {
   Decrypt,
   Verify,
   Reseal,
+  Serve,
   Inspect,
   Evaluate,
   Analyze,
@@ -40,7 +41,9 @@ struct Request {
   std::optional<std::filesystem::path> passphrase_file, old_passphrase_file;
   EncryptOptions encrypt;  // without its regions
   std::optional<std::string> regions_file;
+  std::optional<std::filesystem::path> password_file, publish_password_file;
   bool preview = false;
+  bool only_checks = false;
   DecryptOptions decrypt;  // without its sheet and its person
   std::optional<std::string> sheet;
   std::vector<std::string> person;  // photos

@@ -8,6 +8,7 @@
 #include "apps/video/evaluate.hpp"
 #include "apps/video/results.hpp"
 #include "apps/video/runs.hpp"
+#include "apps/video/serve/service.hpp"
 #include "faceveil/analysis.hpp"
 #include "faceveil/error.hpp"
 
@@ -91,6 +92,8 @@ ExitCode run(const Request& request) {
       return verify(request);
     case Command::Reseal:
       return reseal(request);
+    case Command::Serve:
+      return serve(request);
     case Command::Inspect:
       return inspect(request);
     case Command::Evaluate:

@@ -94,12 +94,14 @@ void add_evidence(Json& result, const VideoSummary& summary) {
 
 Json series_json(const std::vector<Series>& all) {
   Json list = Json::array();
-  for (const auto& [files, faults, renamed] : all) {
+  for (const auto& [files, faults, renamed, expired, outage_seconds] : all) {
     Json names = Json::array();
     for (const SignedFile* file : files) names.push_back(file->path.string());
     list.push_back({{"files", names},
                     {"faults", faults},
                     {"renamed", renamed},
+                    {"expired_segments", expired},
+                    {"outage_seconds", outage_seconds},
                     {"from", time_json(files.front()->authenticity.from)},
                     {"until", time_json(files.back()->authenticity.until)}});
   }
@@ -144,18 +146,18 @@ void print_unchecked(const VideoSummary& summary) {
 }
 
 void print_series(const std::vector<Series>& all) {
-  std::optional<WallTime> covered;
-  for (const auto& [files, faults, renamed] : all) {
+  for (const auto& [files, faults, renamed, expired, outage_seconds] : all) {
     const WallTime from = files.front()->authenticity.from,
                    until = files.back()->authenticity.until;
-    if (covered && from > *covered) {
-      print("  nothing is signed for {:.1f} s, between two runs\n",
-            std::chrono::duration<double>(from - *covered).count());
-    }
-    covered = std::max(covered.value_or(until), until);
+    if (outage_seconds > 0)
+      print("An outage: nothing is signed for {:.1f} s, between two runs\n", outage_seconds);
     print("A chain of {}, {} to {}, from {} to {}: {}\n", counted(files.size(), "segment"),
           files.front()->path.string(), files.back()->path.string(), precise_utc_text(from),
           precise_utc_text(until), faults.empty() ? "unbroken" : "broken");
+    if (expired > 0) {
+      print("  it begins after {}; the camera says that old ones get deleted\n",
+            counted(expired, "segment"));
+    }
     print_some(renamed,
                [](const std::string& name) { return name + " was written under another name"; });
   }

@@ -12,11 +12,11 @@
 
 #include "apps/common/heap.hpp"
 #include "apps/common/interruption.hpp"
-#include "apps/common/passphrase.hpp"
 #include "apps/video/folder_work.hpp"
 #include "apps/video/monitor.hpp"
 #include "apps/video/preview_window.hpp"
 #include "apps/video/run_results.hpp"
+#include "apps/video/secrets.hpp"
 #include "faceveil/error.hpp"
 #include "faceveil/files.hpp"
 #include "faceveil/folder.hpp"
@@ -180,39 +180,6 @@ class Runner {
   std::set<std::string> warnings_;
 };
 
-std::vector<SecretKey> load_identities(const Request& request) {
-  // One source for all keys, so that the file is read once.
-  const PassphraseSource shared = passphrase_source("", request.passphrase_file);
-  std::vector<SecretKey> keys;
-  keys.reserve(request.identities.size());
-  for (const std::string& path : request.identities) {
-    keys.push_back(
-        SecretKey::load(path, request.passphrase_file ? shared : passphrase_source(path, {})));
-  }
-  return keys;
-}
-
-std::vector<PublicKey> load_recipients(const Request& request) {
-  std::vector<PublicKey> recipients;
-  recipients.reserve(request.recipients.size());
-  for (const std::string& path : request.recipients) recipients.push_back(PublicKey::load(path));
-  check_recipients(recipients);
-  return recipients;
-}
-
-SigningKey load_signing_key(const Request& request, const fs::path& path) {
-  const SigningKey key = SigningKey::load(path, passphrase_source(path, request.passphrase_file));
-  const fs::path beside = fs::path(path).replace_extension(".cert");
-  if (request.sign_certificate || is_taken(beside))
-    return key.with_certificate(request.sign_certificate.value_or(beside));
-  if (!is_signing_key_file(path)) {
-    print_warning(
-        fmt::format("{} is missing, so an authority's key alone will not check these signatures",
-                    beside.string()));
-  }
-  return key;
-}
-
 // Null if none is asked for.
 std::unique_ptr<Person> load_person(const Request& request) {
   if (request.person.empty()) return nullptr;
@@ -248,12 +215,15 @@ ExitCode exit_code(const fs::path& input, const VideoSummary& summary) {
 ExitCode encrypt(const Request& request) {
   const std::vector<PublicKey> recipients = load_recipients(request);
   EncryptOptions options = request.encrypt;
-  if (request.sign) options.sign = load_signing_key(request, *request.sign);
+  if (request.sign) options.sign = load_signing_key(request);
+  options.publish = with_password_from(options.publish, request.publish_password_file);
   if (request.regions_file) options.regions = load_regions(*request.regions_file);
   warn_of_mask(options.mask, print_warning);
   const auto work = [&](Engine& engine, const fs::path& input, const Output& output,
                         const Observer& observer) {
-    VideoSummary summary = encrypt_video(engine, recipients, input, output, options, observer);
+    VideoSummary summary =
+        encrypt_video(engine, recipients, with_password_from(input, request.password_file), output,
+                      options, observer);
     advise(request, input, summary);
     return summary;
   };

@@ -17,7 +17,8 @@ struct StatementFields {
     kClosesFile = 2,
     kEndsSeries = 4,
     kHasChapters = 8,
-    kHasTimecode = 16
+    kHasTimecode = 16,
+    kExpires = 32
   };
 
   std::array<std::uint8_t, 16> series;

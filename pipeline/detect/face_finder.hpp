@@ -42,6 +42,7 @@ std::string describe_search(Detector detector, const DetectionOptions& options);
 struct TrackingSettings {
   double tick = 0;                 // of the frames' times, in seconds
   std::uint32_t first_number = 1;  // of a track
+  bool lists_lost_tracks = true;
 };
 
 // Throws Error for a model that is unusable or cannot be had. Sets OpenCV's number of threads, for

@@ -77,7 +77,7 @@ class Recipe {
 std::string encryption_recipe(const std::vector<PublicKey>& recipients,
                               const EncryptOptions& options) {
   const auto& [detection, regions, conceal, mask, encoding, faces, input, duration, segment,
-               keep_location, sign] = options;
+               keep_location, sign, publish, hls] = options;
   Recipe recipe;
   for (const PublicKey& key : recipients) recipe.add("recipient", key.text());
   recipe.add_detection(detection);

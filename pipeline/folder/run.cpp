@@ -160,6 +160,8 @@ struct FolderRun::Terms {
 FolderRun::FolderRun(const fs::path& input, const Output& folder,
                      const std::vector<PublicKey>& recipients, const EncryptOptions& options) {
   if (options.segment_seconds) throw UsageError("`segment` takes one file, not a folder");
+  if (!options.publish.empty() || !options.hls.empty())
+    throw UsageError("`publish` and `hls` take one input, not a folder");
   check_recipients(recipients);
   FolderPlan plan = encryption_plan(input, folder.path, options.encoding.lossless);
   entries_ = std::move(plan.entries);

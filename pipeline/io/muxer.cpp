@@ -292,6 +292,7 @@ void Muxer::write_subtitles_until(std::int64_t time, Subtitles::Moment moment) {
 }
 
 void Muxer::write(AVPacket& packet, int stream, AVRational time_base) {
+  if (setup_.tap) setup_.tap(*context_->streams[stream], packet, time_base);
   bytes_ += packet.size;
   packet.stream_index = stream;
   const std::int64_t start = av_rescale_q(setup_.start, time_base_, time_base);

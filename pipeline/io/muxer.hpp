@@ -25,6 +25,8 @@ struct MuxerSetup {
   // The stretch of the input's time that the file holds, in the encoder's time base.
   std::int64_t start = 0, end = std::numeric_limits<std::int64_t>::max();
   std::optional<WallTime> clock;  // at its start, if it is live
+  // Is shown each packet before it is written, with the input's times. May be empty.
+  std::function<void(const AVStream&, const AVPacket&, AVRational time_base)> tap;
 
   // Such a file is readable, and has its name, before it is finished.
   bool grows_in_view() const { return with_faces || low_delay; }

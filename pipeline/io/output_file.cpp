@@ -17,7 +17,9 @@ namespace fs = std::filesystem;
 OutputFile::OutputFile(Output output, std::vector<fs::path> inputs, OutputSetup setup)
     : output_(std::move(output)), inputs_(std::move(inputs)), warn_(std::move(setup.warn)) {
   if (av::is_url(path().native())) {
-    throw UsageError(display_name(path()) + ": the output cannot be a URL; pipe '-o -' to it");
+    throw UsageError(
+        display_name(path()) +
+        ": the output cannot be a URL; pipe '-o -' to it, or give encrypt's `publish`");
   }
   if (is_pipe()) {
     if (isatty(STDOUT_FILENO) == 0) return;

@@ -11,8 +11,13 @@ namespace faceveil {
 
 class ProgressCounter {
  public:
-  ProgressCounter(const Observer& observer, std::uint64_t expected_frames)
-      : observer_(observer), expected_frames_(expected_frames) {}
+  using Sink = std::function<void(const FrameInfo&, double seconds, std::uint64_t bytes)>;
+
+  // A sink is for a run that may last for years. It gets each frame, and no list is kept.
+  ProgressCounter(const Observer& observer, std::uint64_t expected_frames, Sink sink = {})
+      : observer_(observer), expected_frames_(expected_frames), sink_(std::move(sink)) {}
+
+  bool keeps_lists() const { return !sink_; }
 
   // `bytes` is the size of the output so far.
   void count(const FrameInfo& frame, bool last, double seconds, std::uint64_t bytes) {
@@ -25,6 +30,7 @@ class ProgressCounter {
       summary_.pixel_format = frame.pixel_format;
       summary_.claims_signature = frame.has_commitments;
     }
+    if (sink_) return sink_(frame, seconds, bytes);
     if (frame.capture) note(*frame.capture);
     summary_.extent.has_end = last;
     const std::uint64_t before = summary_.faces;
@@ -55,6 +61,7 @@ class ProgressCounter {
 
   const Observer& observer_;
   std::uint64_t expected_frames_;
+  Sink sink_;
   VideoSummary summary_;
   std::set<std::uint32_t> tracks_;
 };

@@ -9,6 +9,7 @@ extern "C" {
 #include <cmath>
 #include <deque>
 #include <set>
+#include <thread>
 #include <utility>
 
 #include "faceveil/error.hpp"
@@ -17,6 +18,8 @@ extern "C" {
 #include "pipeline/detect/given_regions.hpp"
 #include "pipeline/detect/zones.hpp"
 #include "pipeline/io/face_track.hpp"
+#include "pipeline/live/broadcast.hpp"
+#include "pipeline/live/publisher.hpp"
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/run/stages.hpp"
 #include "pipeline/run/warn.hpp"
@@ -24,6 +27,7 @@ extern "C" {
 #include "pipeline/seal/previewer.hpp"
 #include "pipeline/seal/recorder.hpp"
 #include "pipeline/seal/segment_names.hpp"
+#include "pipeline/seal/supervisor.hpp"
 #include "pipeline/source/reader.hpp"
 
 namespace faceveil {
@@ -62,12 +66,24 @@ const std::string& unless_recording(const av::Demuxer& input) {
   return input.name();
 }
 
+bool has_live_outputs(const EncryptOptions& options) {
+  return !options.publish.empty() || !options.hls.empty();
+}
+
+// Cameras that share the cores gain nothing from threads, unless one core is too slow for them.
+int camera_threads(const AVCodecParameters& picture, int most) {
+  constexpr int kPixelsForEach = 1'000'000;
+  return std::min(picture.width * picture.height / kPixelsForEach + 1, most);
+}
+
 class Encryption {
  public:
   Encryption(Engine& engine, const std::vector<PublicKey>& recipients, const fs::path& input,
-             const Output& output, const EncryptOptions& options, const Observer& observer)
+             const Output& output, const EncryptOptions& options, const Observer& observer,
+             Supervisor* supervisor = nullptr)
       : options_(options),
         observer_(observer),
+        supervisor_(supervisor),
         output_(output),
         scheme_(recipients.front().scheme()),
         coding_(options.faces.value_or(FaceCoding::Lossless)),
@@ -82,39 +98,49 @@ class Encryption {
         name_(unless_recording(reader_.file())),
         live_(reader_.file().is_live()),
         repeatable_(reader_.file().is_repeatable()),
-        low_delay_(!repeatable_ || output.path == "-"),
-        finder_(make_face_finder(
-            engine, choice_, options.detection,
-            {.tick = av_q2d(reader_.time_base()), .first_number = regions_.first_free_track()},
-            observer)),
+        low_delay_(!repeatable_ || output.path == "-" || has_live_outputs(options)),
+        finder_(make_face_finder(engine, choice_, options.detection,
+                                 {.tick = av_q2d(reader_.time_base()),
+                                  .first_number = regions_.first_free_track(),
+                                  .lists_lost_tracks = supervisor == nullptr},
+                                 observer)),
         extras_(reader_.file(), recording_container(output.path),
                 {reader_.origin(), options.keep_location}, observer),
-        segment_setup_{engine,
-                       recipients,
-                       {.options = options.encoding,
-                        .container = &recording_container(output.path),
-                        .time_base = reader_.time_base(),
-                        .frame_rate = reader_.frame_rate(),
-                        .threads = engine.threads(),
-                        .fragmented = true,
-                        // Noise is ciphertext, which would pile up behind a look-ahead.
-                        .low_delay = low_delay_ || options.mask == Mask::Noise,
-                        .regular_key_frames = options.sign.has_value(),
-                        .card = &card_},
-                       {&recording_container(output.path), true, low_delay_},
-                       extras_,
-                       observer,
-                       options.sign.has_value()},
-        progress_(observer, expected_frames()),
-        recorder_(
-            reader_.time_base(), low_delay_, progress_, card_,
-            options.sign ? std::optional(Notary(*options.sign, names_.has_value())) : std::nullopt),
+        segment_setup_{
+            engine,
+            recipients,
+            {.options = options.encoding,
+             .container = &recording_container(output.path),
+             .time_base = reader_.time_base(),
+             .frame_rate = reader_.frame_rate(),
+             .threads = supervisor != nullptr
+                            ? camera_threads(*reader_.file().video().codecpar, engine.threads())
+                            : engine.threads(),
+             .fragmented = true,
+             // Noise is ciphertext, which would pile up behind a look-ahead.
+             .low_delay = low_delay_ || options.mask == Mask::Noise,
+             .regular_key_frames = options.sign.has_value(),
+             .card = &card_},
+            {&recording_container(output.path), true, low_delay_},
+            extras_,
+            observer,
+            options.sign.has_value()},
+        progress_(observer, expected_frames(), frame_sink()),
+        recorder_(reader_.time_base(), low_delay_, progress_, card_, notary()),
         decoded_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         searched_(stages_, live_ ? kLiveQueueLength : kQueueLength),
         coded_(stages_, kQueueLength) {
     if (live_ && !options.regions.regions.empty()) {
       throw UsageError(
           "`regions` counts frames, and a live input may drop some; `conceal` hides a fixed zone");
+    }
+    if (supervisor != nullptr && !live_)
+      throw Error(name_ + " is a download and no camera; 'faceveil encrypt' takes those");
+    if (supervisor != nullptr || has_live_outputs(options)) {
+      broadcast_.emplace(options, output.overwrite,
+                         supervisor != nullptr ? &supervisor->playlist() : nullptr,
+                         extras_.sound.tracks(), observer);
+      segment_setup_.muxing.tap = std::bind_front(&av::Broadcast::add, &*broadcast_);
     }
     if (names_ && !repeatable_) names_->skip_existing();
     omissions_.add_file(reader_.file(), extras_);
@@ -133,6 +159,7 @@ class Encryption {
     // A name that cannot be used is told before the wait for a camera's first frame.
     std::unique_ptr<OutputFile> file = names_ && names_->tells_time() ? nullptr : next_file({});
     Frame first = *reader_.read();
+    if (supervisor_ != nullptr && first.capture) note_outage_before(*first.capture);
     if (!file) file = next_file(time_of_day(first));
     check_zones(options_.detection.keep, first.upright_size(), "`keep`");
     check_zones(options_.conceal, first.upright_size(), "`conceal`");
@@ -144,10 +171,39 @@ class Encryption {
                  [&] { conceal(std::move(segment)); }, [&] { write(); }});
     VideoSummary done = summary();
     recorder_.commit(completion(done));
+    if (broadcast_) broadcast_->end();
     return done;
   }
 
  private:
+  std::optional<Notary> notary() const {
+    if (!options_.sign) return std::nullopt;
+    return Notary(*options_.sign, names_.has_value(),
+                  [this] { return supervisor_ != nullptr && supervisor_->expires(); });
+  }
+
+  ProgressCounter::Sink frame_sink() {
+    if (supervisor_ == nullptr) return {};
+    return [this](const FrameInfo& frame, double seconds, std::uint64_t bytes) {
+      supervisor_->note_frame(
+          {frame, seconds, bytes, card_.log(), broadcast_ && broadcast_->is_publishing()});
+    };
+  }
+
+  void note_outage_before(Capture& first) const {
+    const std::optional<WallTime> until = supervisor_->recorded_until();
+    if (!until) return;
+    first.away_milliseconds = static_cast<std::uint32_t>(std::clamp<std::int64_t>(
+        (first.clock - *until) / std::chrono::milliseconds(1), 1, UINT32_MAX));
+  }
+
+  // A viewer cannot take a file faster than it plays.
+  void await_turn(const Frame& frame) const {
+    const std::chrono::microseconds time(in_microseconds(frame.time, reader_.time_base()));
+    while (std::chrono::steady_clock::now() < played_from_ + time && !must_stop())
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+
   bool must_stop() const {
     return stages_.stop_token().stop_requested() || (observer_.stop && observer_.stop());
   }
@@ -196,6 +252,7 @@ class Encryption {
         names_ ? Output{names_->next(start), output_.overwrite} : output_, inputs_,
         OutputSetup{.naming = naming, .warn = observer_.warn});
     if (!repeatable_) file->keep();
+    if (supervisor_ != nullptr) supervisor_->note_segment(file->path());
     return file;
   }
 
@@ -215,6 +272,7 @@ class Encryption {
 
   void decode(Frame first) {
     for (std::optional<Frame> frame = std::move(first); frame; frame = reader_.read()) {
+      if (broadcast_ && !live_) await_turn(*frame);
       decoded_.push(std::move(*frame));
     }
     extras_.sound.finish();
@@ -332,6 +390,7 @@ class Encryption {
 
   const EncryptOptions& options_;
   const Observer& observer_;
+  Supervisor* const supervisor_;
   const Output& output_;
   const WallTime began_ = wall_clock();
   const Scheme scheme_;
@@ -348,6 +407,8 @@ class Encryption {
   const bool live_, repeatable_, low_delay_;
   const std::unique_ptr<FaceFinder> finder_;
   av::Extras extras_;
+  std::optional<av::Broadcast> broadcast_;
+  const std::chrono::steady_clock::time_point played_from_ = std::chrono::steady_clock::now();
   Segment::Setup segment_setup_;
   Losses losses_;
   ProgressCounter progress_;
@@ -358,15 +419,31 @@ class Encryption {
 
 }  // namespace
 
+void check_recording(const EncryptOptions& options, const fs::path& output) {
+  av::check_encoding(options.encoding, recording_container(output));
+  check_times(options);
+  av::check_publishing(options);
+  av::check_playlist_name(options.hls);
+}
+
+VideoSummary encrypt_supervised(Engine& engine, const std::vector<PublicKey>& recipients,
+                                const fs::path& input, const Output& output,
+                                const EncryptOptions& options, const Observer& observer,
+                                Supervisor& supervisor) {
+  check_recipients(recipients);
+  check_recording(options, output.path);
+  return Encryption(engine, recipients, input, output, options, observer, &supervisor).run();
+}
+
 VideoSummary encrypt_video(Engine& engine, const std::vector<PublicKey>& recipients,
                            const fs::path& input, const Output& output,
                            const EncryptOptions& options, const Observer& observer) {
   check_recipients(recipients);
   if (image::kind_named(output.path)) {
+    if (has_live_outputs(options)) throw UsageError("`publish` and `hls` are not for a photo");
     return encrypt_photo(engine, recipients, input, output, options, observer);
   }
-  av::check_encoding(options.encoding, recording_container(output.path));
-  check_times(options);
+  check_recording(options, output.path);
   return Encryption(engine, recipients, input, output, options, observer).run();
 }
 

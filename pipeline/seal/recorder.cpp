@@ -87,7 +87,7 @@ void Recorder::end_segment(End end) {
   while (!waiting_.empty()) write_oldest(&end);
   segment_->muxer.finish(end.time);
   bytes_ += segment_->muxer.bytes();
-  files_.push_back(segment_->file->path());
+  if (progress_.keeps_lists()) files_.push_back(segment_->file->path());
   if (end.last) return;
   if (auto older = segment_->file->commit_in_series()) replaced_.push_back(std::move(older));
   segment_.reset();

@@ -19,7 +19,9 @@ std::string with_time(const std::string& pattern, WallTime time) {
   const std::time_t seconds =
       std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
   std::tm parts{};
-  localtime_r(&seconds, &parts);
+  const bool is_utc =
+      pattern.find("%SZ") != std::string::npos || pattern.find("%TZ") != std::string::npos;
+  (is_utc ? gmtime_r : localtime_r)(&seconds, &parts);
   std::array<char, 1024> text{};
   return {text.data(), std::strftime(text.data(), text.size(), pattern.c_str(), &parts)};
 }

@@ -22,7 +22,8 @@ class SegmentNames {
   // passes over a time's name that is taken.
   void skip_existing();
 
-  // For a segment that starts then, which a name shows in local time.
+  // For a segment that starts then, which a name shows in local time, or in UTC if Z follows its
+  // seconds.
   std::filesystem::path next(WallTime start);
 
  private:

@@ -24,7 +24,8 @@ void UnsignedSamples::add(const AVStream& stream, const AVPacket& packet) {
     key_time_ = in_microseconds(packet.pts, stream.time_base);
 }
 
-Notary::Notary(SigningKey key, bool is_series) : key_(std::move(key)), is_series_(is_series) {
+Notary::Notary(SigningKey key, bool is_series, std::function<bool()> expires)
+    : key_(std::move(key)), is_series_(is_series), expires_(std::move(expires)) {
   host::fill_random(next_.series);
 }
 
@@ -51,6 +52,7 @@ std::vector<std::uint8_t> Notary::witness(const Packet& packet, av::Muxer& muxer
   if (packet.closes_file) fields.flags |= Flags::kClosesFile;
   if (packet.ends_series) fields.flags |= Flags::kEndsSeries;
   if (has_timecode) fields.flags |= Flags::kHasTimecode;
+  if (expires_()) fields.flags |= Flags::kExpires;
   if (is_series_) fields.name = digest_of_name(file.path());
   fields.clock = wall_clock().time_since_epoch().count();
   fields.frame = packet.frame.index;

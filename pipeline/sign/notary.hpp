@@ -39,8 +39,8 @@ class Notary {
     bool closes_file, ends_series;  // then nothing else is written after it
   };
 
-  // `is_series` is whether the run writes segments.
-  Notary(SigningKey key, bool is_series);
+  // `is_series` is whether the run writes segments, and `expires` whether old ones get deleted.
+  Notary(SigningKey key, bool is_series, std::function<bool()> expires);
 
   // Before each packet of faces is written. Returns the statement that it is to carry, if any.
   std::vector<std::uint8_t> witness(const Packet& packet, av::Muxer& muxer,
@@ -53,6 +53,7 @@ class Notary {
 
   SigningKey key_;
   bool is_series_, opens_file_ = true;
+  std::function<bool()> expires_;
   host::StatementFields next_{};
 };
 

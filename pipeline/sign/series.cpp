@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <set>
 
 #include "faceveil/evidence.hpp"
 #include "pipeline/sign/samples.hpp"
@@ -19,15 +20,16 @@ std::string missing_segments(std::uint32_t first, std::uint32_t end) {
 }
 
 // `names` are those under which all the files were written.
-std::vector<std::string> faults_of(const std::vector<const SignedFile*>& files,
+std::vector<std::string> faults_of(const Series& series,
                                    const std::map<std::uint64_t, const SignedFile*>& names,
                                    bool has_unsigned_file) {
+  const std::vector<const SignedFile*>& files = series.files;
   std::vector<std::string> faults;
   const SignedFile* before = nullptr;
   for (const SignedFile* file : files) {
     const SeriesPlace& own = place_of(file);
     const std::string name = file->path.string();
-    const std::uint32_t due = before == nullptr ? 0 : place_of(before).segment + 1;
+    const std::uint32_t due = before == nullptr ? series.expired : place_of(before).segment + 1;
     if (own.segment > due) {
       faults.push_back(
           fmt::format("{} from its run, before {}", missing_segments(due, own.segment), name));
@@ -60,6 +62,7 @@ std::vector<std::string> faults_of(const std::vector<const SignedFile*>& files,
 std::vector<Series> check_series(const std::vector<SignedFile>& files) {
   std::map<std::pair<std::string, std::string>, Series> by_id;
   std::map<std::uint64_t, const SignedFile*> names;
+  std::set<std::filesystem::path> expiring;  // folders
   bool has_unsigned_file = false;
   for (const SignedFile& file : files) {
     const Authenticity& found = file.authenticity;
@@ -68,20 +71,36 @@ std::vector<Series> check_series(const std::vector<SignedFile>& files) {
     if (!found.place || found.place->name == 0) continue;
     by_id[{found.signer.fingerprint, found.place->series}].files.push_back(&file);
     names.emplace(found.place->name, &file);
+    if (found.place->expires) expiring.insert(file.path.parent_path());
   }
   std::vector<Series> all;
   for (auto& [id, series] : by_id) {
     std::ranges::stable_sort(series.files, {},
                              [](const SignedFile* file) { return place_of(file).segment; });
-    series.faults = faults_of(series.files, names, has_unsigned_file);
     for (const SignedFile* file : series.files) {
       if (std::bit_cast<std::uint64_t>(digest_of_name(file->path)) != place_of(file).name)
         series.renamed.push_back(file->path);
     }
     all.push_back(std::move(series));
   }
-  std::ranges::stable_sort(
-      all, {}, [](const Series& series) { return series.files.front()->authenticity.from; });
+  const auto start_of = [](const Series& series) {
+    const SignedFile& first = *series.files.front();
+    return std::pair(first.path.parent_path(), first.authenticity.from);
+  };
+  std::ranges::stable_sort(all, {}, start_of);
+  std::map<std::filesystem::path, WallTime> covered;  // by folder
+  for (Series& series : all) {
+    const auto [folder, from] = start_of(series);
+    const auto [before, is_oldest] = covered.try_emplace(folder, from);
+    // Retention deletes from the oldest on, so a later run must have its start.
+    if (is_oldest && expiring.contains(folder))
+      series.expired = place_of(series.files.front()).segment;
+    series.faults = faults_of(series, names, has_unsigned_file);
+    series.outage_seconds =
+        std::max(std::chrono::duration<double>(from - before->second).count(), 0.0);
+    for (const SignedFile* file : series.files)
+      before->second = std::max(before->second, file->authenticity.until);
+  }
   return all;
 }
 

@@ -64,7 +64,8 @@ class SignatureCheck::Judge {
     }
     SeriesPlace& place = found.place.emplace(hexadecimal(first.series), first.segment,
                                              std::bit_cast<std::uint64_t>(first.name),
-                                             statements_.back().has(StatementFlags::kEndsSeries));
+                                             statements_.back().has(StatementFlags::kEndsSeries),
+                                             statements_.back().has(StatementFlags::kExpires));
     if (from_ == -kEndless) place.follows = hexadecimal(first.previous);
     if (until_ == kEndless) place.ends_with = hexadecimal(statements_.back().digest());
     return found;

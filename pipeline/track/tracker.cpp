@@ -396,7 +396,8 @@ void Tracker::emit_oldest(const Emit& emit) {
     const auto takes_over = [&](const Mark& mark) {
       return share_inside(loss.box, grown(mark.box, sure_margin_)) > 0.5F;
     };
-    if (std::ranges::none_of(moment.marks, takes_over) && !is_kept(moment.scene, keep, loss.box)) {
+    if (settings_.lists_lost_tracks && std::ranges::none_of(moment.marks, takes_over) &&
+        !is_kept(moment.scene, keep, loss.box)) {
       lost_.push_back(
           {loss.number, moment.frame.index, moment.time, moment.scene.to_picture(loss.box)});
     }

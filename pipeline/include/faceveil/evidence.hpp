@@ -22,9 +22,12 @@ struct Series {
   std::vector<const SignedFile*> files;  // in their order
   std::vector<std::string> faults;       // each segment that is missing, cut, repeated or swapped
   std::vector<std::string> renamed;      // the paths of those that were written under other names
+  std::uint32_t expired = 0;             // segments before the first, which retention may delete
+  double outage_seconds = 0;             // since the series before it in its folder
 };
 
-// Of files that have passed authenticate_video, and outlive the result. It is in order of time.
+// Of files that have passed authenticate_video, and outlive the result. It is by folder, and then
+// by time.
 [[nodiscard]] std::vector<Series> check_series(const std::vector<SignedFile>& files);
 
 // With none of them, all faces are handed on. Each is as in DecryptOptions.

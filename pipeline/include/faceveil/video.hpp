@@ -120,6 +120,10 @@ struct EncryptOptions {
   std::optional<double> segment_seconds;   // numbered files of this length, each with its secret
   bool keep_location = false;
   std::optional<SigningKey> sign;
+  // The same coded picture, live and with no sealed data. Neither can delay the recording, but a
+  // file is then read no faster than it plays.
+  std::string publish;        // an rtsp, rtmp or srt URL, which gets the sound too
+  std::filesystem::path hls;  // NAME.m3u8, with its last few segments beside it
 };
 
 class Person;
@@ -183,6 +187,7 @@ struct SeriesPlace {
   std::uint32_t segment = 0;
   std::uint64_t name = 0;  // a hash of the file's, as it was written; 0 if the run had only one
   bool is_last = false;    // it says that no file follows
+  bool expires = false;    // it says that its camera's oldest segments get deleted
   // If the file has its start, the digest of the statement before; if its end, that of its last.
   std::optional<std::string> follows, ends_with;
 };

@@ -1,0 +1,59 @@
+// A small HTTP server, with the guards that a page on loopback needs.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+namespace faceveil::http {
+
+struct Address {
+  // "HOST:PORT" or "[IPv6]:PORT". Port 0 takes a free one. Throws UsageError.
+  static Address parse(const std::string& text);
+
+  bool is_loopback() const;
+  std::string text() const;
+  bool operator==(const Address&) const = default;
+
+  std::string host;
+  int port = 0;
+};
+
+struct Call {
+  std::string method, path;  // HEAD counts as GET
+  std::multimap<std::string, std::string> query;
+  std::string token;  // from Bearer, or the password of Basic
+  // Whether its Host names this machine. If not, another site may have rebound its name to ours.
+  bool is_to_loopback = false;
+};
+
+struct Reply {
+  int status = 200;
+  std::string body, type = "text/plain; charset=utf-8";
+  std::map<std::string, std::string> headers;
+};
+
+// In constant time.
+bool is_same_token(const std::string& given, const std::string& expected);
+
+// No reply may be cached or framed, and a page may load only from its own server.
+class Server {
+ public:
+  // It is called on many threads. An exception becomes status 500.
+  using Handler = std::function<Reply(const Call&)>;
+
+  // Throws Error if it cannot listen there.
+  Server(Address address, Handler handler);
+  ~Server();
+
+  // With the port that it has got.
+  const Address& address() const { return address_; }
+
+ private:
+  struct Running;
+  Address address_;
+  std::unique_ptr<Running> running_;
+};
+
+}  // namespace faceveil::http

@@ -1,0 +1,111 @@
+#include "apps/video/serve/reports.hpp"
+
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+
+#include "apps/common/json.hpp"
+
+namespace faceveil::cli {
+namespace {
+
+using prometheus::MetricType;
+
+class Metrics {
+ public:
+  // A counter, if its name ends in _total.
+  void add(const std::string& name, const std::string& help, double value,
+           std::vector<prometheus::ClientMetric::Label> labels) {
+    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
+    if (family == families_.end()) {
+      family = families_.insert(
+          family, {name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
+    }
+    prometheus::ClientMetric& metric = family->metric.emplace_back();
+    metric.label = std::move(labels);
+    metric.counter.value = metric.gauge.value = value;
+  }
+
+  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
+
+ private:
+  std::vector<prometheus::MetricFamily> families_;
+};
+
+void add_camera_metrics(Metrics& metrics, const CameraReport& camera) {
+  const auto add = [&](const std::string& name, const char* help, double value) {
+    metrics.add("faceveil_" + name, help, value, {{"camera", camera.name}});
+  };
+  const CameraStatus& status = camera.status;
+  add("recording", "1 while frames are being written", status.problem.empty() ? 1 : 0);
+  add("frames_total", "Frames written", status.frames);
+  add("dropped_frames_total", "Frames dropped for want of time", status.dropped_frames);
+  add("faces_total", "Masks, over all frames", status.faces);
+  add("delay_seconds", "From the last frame's arrival until it was written", status.delay_seconds);
+  add("outages_total", "Outages that are over", status.outages);
+  add("outage_seconds_total", "How long they lasted", status.outage_seconds);
+  add("written_bytes_total", "Bytes written into segments", status.bytes);
+  add("stored_bytes", "Bytes of the segments that are kept", camera.retention.stored_bytes);
+  add("deleted_segments_total", "Segments that retention has deleted",
+      camera.retention.deleted_segments);
+  add("retention_failing", "1 while a segment that is due cannot be deleted",
+      camera.retention.failure.empty() ? 0 : 1);
+  if (status.publishing)
+    add("publishing", "1 while its server takes the live picture", *status.publishing ? 1 : 0);
+  for (const StageReport& stage : status.stages) {
+    metrics.add("faceveil_backend_info", "Where each stage runs", 1,
+                {{"camera", camera.name}, {"stage", stage.name}, {"backend", stage.place}});
+  }
+}
+
+}  // namespace
+
+std::string with_keys(std::string text) {
+  std::erase(text, '`');
+  return text;
+}
+
+http::Reply metrics_of(const SiteReport& site) {
+  Metrics metrics;
+  for (const CameraReport& camera : site.cameras) add_camera_metrics(metrics, camera);
+  metrics.add("faceveil_last_reload_successful", "0 if the file was refused when it was last read",
+              site.runs_its_file ? 1 : 0, {});
+  return {200, metrics.text(), "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+http::Reply health_of(const SiteReport& site) {
+  Json cameras = Json::object();
+  bool is_healthy = true;
+  for (const auto& [name, status, retention] : site.cameras) {
+    is_healthy = is_healthy && status.problem.empty();
+    cameras[name] = {{"recording", status.problem.empty()},
+                     {"problem", status.problem.empty() ? Json() : Json(with_keys(status.problem))},
+                     {"frames", status.frames},
+                     {"dropped_frames", status.dropped_frames},
+                     {"outages", status.outages},
+                     {"delay_seconds", status.delay_seconds},
+                     {"stored_bytes", retention.stored_bytes},
+                     {"publishing", status.publishing ? Json(*status.publishing) : Json()}};
+  }
+  return {is_healthy ? 200 : 503, json_text({{"healthy", is_healthy}, {"cameras", cameras}}) + '\n',
+          "application/json"};
+}
+
+std::optional<http::Reply> page_file(std::string_view path) {
+  constexpr char kPage[] =
+#include "serve/status.html.inc"
+      ;
+  constexpr char kScript[] =
+#include "serve/status.js.inc"
+      ;
+  constexpr char kStyle[] =
+#include "serve/status.css.inc"
+      ;
+  if (path == "/") return http::Reply{200, kPage, "text/html; charset=utf-8"};
+  if (path == "/status.js") return http::Reply{200, kScript, "text/javascript; charset=utf-8"};
+  if (path == "/status.css") return http::Reply{200, kStyle, "text/css; charset=utf-8"};
+  return std::nullopt;
+}
+
+}  // namespace faceveil::cli
