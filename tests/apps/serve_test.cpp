@@ -72,7 +72,7 @@ TEST_F(Serve, RecordsEachCameraWhateverAnotherDoes) {
   EXPECT_THAT(outcome.out,
               ContainsRegex("door: recording to recordings/door/door-20.*T[0-9]*Z.mp4"));
   EXPECT_EQ(ffprobe("-show_entries stream=codec_type live.mp4"), "video\n");
-  EXPECT_THAT(read_file(path("live.mp4")), Not(HasSubstr("FVPK")));
+  EXPECT_THAT(read_file(path("live.mp4")), Not(HasSubstr("FVEL")));
   const std::string masks = luma("live.mp4", "16,16,16,16");
   EXPECT_GT(psnr(masks, std::string(masks.size(), 16)), 40);
   const Outcome checked = check("recordings/door -i m.key");
