@@ -98,7 +98,7 @@ std::vector<RetentionReport> apply_retention(const std::vector<Retention>& folde
   for (const Retention& limits : folders) {
     StoredSegments& stored = all.emplace_back(limits.folder);
     const auto is_over = [&] {
-      return (limits.days && (now - stored.oldest().time_since_epoch()).count() > *limits.days) ||
+      return (limits.days && now - stored.oldest().time_since_epoch() > Days(*limits.days)) ||
              (limits.gigabytes && stored.report().stored_bytes > 1e9 * *limits.gigabytes);
     };
     while (is_over() && stored.delete_oldest()) {

@@ -25,6 +25,11 @@ TEST(SegmentNames, TellTheNumberOrTheLocalTime) {
     EXPECT_THROW(SegmentNames{pattern}, UsageError) << pattern;
 }
 
+TEST(SegmentNames, TellUtcIfTheTimeEndsInZ) {
+  const WallTime noon = std::get<WallTime>(parse_moment("2026-01-31T12:00:05+02:00"));
+  EXPECT_EQ(SegmentNames("%FT%H%M%SZ.mp4").next(noon), "2026-01-31T100005Z.mp4");
+}
+
 TEST(SegmentNames, SpareTheFileOfAnEarlierRun) {
   const TempDir dir;
   write_file(dir / "12.mp4", "earlier");
