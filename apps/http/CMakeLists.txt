@@ -5,12 +5,17 @@ target_link_libraries(faceveil_http PUBLIC faceveil::core
                       PRIVATE PkgConfig::FACEVEIL_HTTP OpenSSL::Crypto fmt::fmt)
 target_compile_options(faceveil_http PRIVATE -O1)
 
-# faceveil_embed(TARGET FILE...) lets the target #include "FILE.inc", which is a string literal.
-function(faceveil_embed target)
-  foreach(file IN LISTS ARGN)
-    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+# faceveil_embed(TARGET FOLDER) lets the target #include "FOLDER.inc", which fills an http::PageFiles
+# with the folder's files. index.html is served as /.
+function(faceveil_embed target folder)
+  file(GLOB files CONFIGURE_DEPENDS ${folder}/*)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  foreach(file IN LISTS files)
+    cmake_path(GET file FILENAME name)
+    string(REPLACE index.html "" name ${name})
     file(READ ${file} text)
-    file(CONFIGURE OUTPUT embedded/${file}.inc CONTENT "R\"embedded(@text@)embedded\"\n" @ONLY)
+    string(APPEND entries "{\"/${name}\", R\"embedded(${text})embedded\"},\n")
   endforeach()
+  file(CONFIGURE OUTPUT embedded/${folder}.inc CONTENT "@entries@" @ONLY)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()

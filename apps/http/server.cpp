@@ -2,10 +2,13 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <httplib.h>
 #include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/rand.h>
 
+#include <array>
 #include <charconv>
 #include <future>
 
@@ -42,16 +45,32 @@ std::string token_of(const std::string& authorization) {
   return pair.substr(pair.find(':') + 1);
 }
 
-void answer(const Server::Handler& handler, const httplib::Request& request,
-            httplib::Response& response) {
-  Reply reply;
-  try {
-    reply = handler({request.method == "HEAD" ? "GET" : request.method, request.path,
-                     request.params, token_of(request.get_header_value("Authorization")),
-                     names_loopback(host_of(request.get_header_value("Host")))});
-  } catch (const std::exception&) {
-    reply = {500, "the server has failed\n"};
-  }
+bool is_from_elsewhere(const httplib::Request& request) {
+  const std::string site = request.get_header_value("Sec-Fetch-Site");
+  const bool is_followed_link = request.get_header_value("Sec-Fetch-Dest") == "document";
+  return (request.has_header("Origin") &&
+          request.get_header_value("Origin") != "http://" + request.get_header_value("Host")) ||
+         (site.ends_with("-site") && !is_followed_link);
+}
+
+Reply ask(const Server::Handler& handler, const httplib::Request& request) try {
+  return handler({request.method == "HEAD" ? "GET" : request.method, request.path, request.params,
+                  token_of(request.get_header_value("Authorization")),
+                  names_loopback(host_of(request.get_header_value("Host"))),
+                  is_from_elsewhere(request), request.get_header_value("Cookie"), request.body});
+} catch (const std::exception&) {
+  return {500, "the server has failed\n"};
+}
+
+std::optional<Reply> objection_to_body(const httplib::Request& request, std::size_t max_bytes) {
+  if (!request.has_header("Content-Length") || request.has_header("Transfer-Encoding"))
+    return Reply{411, "a body needs its Content-Length\n"};
+  if (request.has_header("Content-Encoding")) return Reply{415, "a body may not be compressed\n"};
+  if (request.get_header_value<std::uint64_t>("Content-Length") <= max_bytes) return std::nullopt;
+  return Reply{413, fmt::format("a body may have {} bytes\n", max_bytes)};
+}
+
+void send(const Reply& reply, const httplib::Request& request, httplib::Response& response) {
   // Ranges are not served: the library would hold every part of one in memory.
   const_cast<httplib::Request&>(request).ranges.clear();
   response.status = reply.status;
@@ -79,6 +98,19 @@ std::string Address::text() const {
   return fmt::format("{}:{}", host.find(':') == std::string::npos ? host : '[' + host + ']', port);
 }
 
+std::optional<Reply> page_file(const PageFiles& files, const std::string& path) {
+  const auto file = files.find(path);
+  if (file == files.end()) return std::nullopt;
+  const char* type = path.ends_with(".js") ? "javascript" : path.ends_with(".css") ? "css" : "html";
+  return Reply{200, std::string(file->second), fmt::format("text/{}; charset=utf-8", type)};
+}
+
+std::string random_token() {
+  std::array<unsigned char, 16> bytes{};
+  if (RAND_bytes(bytes.data(), bytes.size()) != 1) throw Error("there is no source of randomness");
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
 bool is_same_token(const std::string& given, const std::string& expected) {
   return given.size() == expected.size() &&
          CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
@@ -89,7 +121,7 @@ struct Server::Running {
   std::future<bool> listening;
 };
 
-Server::Server(Address address, Handler handler)
+Server::Server(Address address, Handler handler, std::size_t max_body_bytes)
     : address_(std::move(address)), running_(std::make_unique<Running>()) {
   httplib::Server& server = running_->server;
   server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
@@ -108,11 +140,18 @@ Server::Server(Address address, Handler handler)
                               {"Cross-Origin-Resource-Policy", "same-origin"},
                               {"Referrer-Policy", "no-referrer"},
                               {"X-Content-Type-Options", "nosniff"}});
-  server.set_pre_routing_handler(
-      [handler = std::move(handler)](const auto& request, auto& response) {
-        answer(handler, request, response);
-        return httplib::Server::HandlerResponse::Handled;
-      });
+  server.set_pre_routing_handler([handler, max_body_bytes](const auto& request, auto& response) {
+    const std::optional<Reply> reply = request.method == "POST" && max_body_bytes > 0
+                                           ? objection_to_body(request, max_body_bytes)
+                                           : ask(handler, request);
+    if (!reply) return httplib::Server::HandlerResponse::Unhandled;
+    send(*reply, request, response);
+    return httplib::Server::HandlerResponse::Handled;
+  });
+  server.Post(".*", [handler = std::move(handler)](const httplib::Request& request,
+                                                   httplib::Response& response) {
+    send(ask(handler, request), request, response);
+  });
 
   errno = EADDRNOTAVAIL;  // for a name that does not resolve
   const int port = address_.port == 0 ? server.bind_to_any_port(address_.host)

@@ -4,7 +4,9 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace faceveil::http {
 
@@ -26,6 +28,9 @@ struct Call {
   std::string token;  // from Bearer, or the password of Basic
   // Whether its Host names this machine. If not, another site may have rebound its name to ours.
   bool is_to_loopback = false;
+  // Whether a browser says that a page from elsewhere has made the call.
+  bool is_from_elsewhere = false;
+  std::string cookies, body;
 };
 
 struct Reply {
@@ -34,6 +39,12 @@ struct Reply {
   std::map<std::string, std::string> headers;
 };
 
+// A file of a page, by the path that it is served under. Its type goes by its extension.
+using PageFiles = std::map<std::string, std::string_view>;
+std::optional<Reply> page_file(const PageFiles& files, const std::string& path);
+
+// 128 random bits, in hexadecimal.
+std::string random_token();
 // In constant time.
 bool is_same_token(const std::string& given, const std::string& expected);
 
@@ -43,8 +54,9 @@ class Server {
   // It is called on many threads. An exception becomes status 500.
   using Handler = std::function<Reply(const Call&)>;
 
-  // Throws Error if it cannot listen there.
-  Server(Address address, Handler handler);
+  // Throws Error if it cannot listen there. Only POST has a body, and a longer one is refused
+  // unread.
+  Server(Address address, Handler handler, std::size_t max_body_bytes = 0);
   ~Server();
 
   // With the port that it has got.

@@ -3,7 +3,8 @@ pkg_check_modules(FACEVEIL_SITE REQUIRED IMPORTED_TARGET prometheus-cpp-core tom
 # An object library, so that the tests can link the same program against other back ends.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(faceveil_app OBJECT ${sources})
-faceveil_embed(faceveil_app serve/status.css serve/status.html serve/status.js)
+faceveil_embed(faceveil_app review/page)
+faceveil_embed(faceveil_app serve/page)
 target_link_libraries(faceveil_app PUBLIC faceveil::video faceveil_cli faceveil_http
                                           nlohmann_json::nlohmann_json PkgConfig::FACEVEIL_SITE)
 # CLI11 and nlohmann/json are slow to optimise, and nothing here is hot.

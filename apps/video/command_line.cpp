@@ -45,8 +45,8 @@ CLI::Option* add_output(CLI::App& command, Request& request, const std::string& 
   return output;
 }
 
-void add_recipients(CLI::App& command, Request& request, const std::string& description) {
-  command.add_option("-r,--recipient", request.recipients, description)
+CLI::Option* add_recipients(CLI::App& command, Request& request, const std::string& description) {
+  return command.add_option("-r,--recipient", request.recipients, description)
       ->required()
       ->allow_extra_args(false)
       ->type_name("NAME.pub");
@@ -87,33 +87,28 @@ void add_tracks_and_times(CLI::App& command, Request& request, const std::string
   add_moment("--to", request.decrypt.range.to, "Only the faces before then");
 }
 
-void add_person(CLI::App& command, Request& request, const std::string& verb) {
-  const auto not_empty = [](const std::string& text) { return text.empty() ? "it is empty" : ""; };
+std::string unless_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
+// How faces are compared with the photos of the option `person`.
+void add_recognition(CLI::App& command, Request& request, CLI::Option* person,
+                     const std::string& model_flag) {
   const auto add_text = [&](const std::string& flag, auto& target, const std::string& type,
                             const std::string& description) {
     return command
         .add_option_function<std::string>(
             flag, [&target](const std::string& text) { target = text; }, description)
-        ->check(not_empty)
+        ->check(unless_empty)
         ->type_name(type);
   };
   constexpr char kGroup[] = "One person";
-  CLI::Option* person = command
-                            .add_option("--person", request.person,
-                                        verb +
-                                            " only the person in this photo; repeat for more "
-                                            "photos of them")
-                            ->allow_extra_args(false)
-                            ->check(not_empty)
-                            ->excludes("--track")
-                            ->type_name("PHOTO")
-                            ->group(kGroup);
+  person->allow_extra_args(false)->check(unless_empty)->type_name("PHOTO")->group(kGroup);
   PhotoOptions& options = request.photos;
   options.warn = print_warning;
   for (CLI::Option* option :
        {add_optional(command, "--similarity", request.similarity, "COSINE",
                      "From which a face is theirs (default: 0.5 for sface, 0.6 for facenet)"),
-        add_text("--model", options.model, "FILE", "The face model, .onnx or .pb (default: SFace)"),
+        add_text(model_flag, options.model, "FILE",
+                 "The face model, .onnx or .pb (default: SFace)"),
         add_text("--preprocess", options.preprocessing, "SPEC",
                  "What it expects: sface, arcface, facenet, or KEY=VALUE settings"),
         add_text("--detector-model", options.detector, "FILE", "Another YuNet"),
@@ -121,6 +116,13 @@ void add_person(CLI::App& command, Request& request, const std::string& verb) {
                          "Of a photo with several faces, take the largest")}) {
     option->needs(person)->group(kGroup);
   }
+}
+
+void add_person(CLI::App& command, Request& request, const std::string& verb) {
+  CLI::Option* person =
+      command.add_option("--person", request.person,
+                         verb + " only the person in this photo; repeat for more photos of them");
+  add_recognition(command, request, person->excludes("--track"), "--model");
 }
 
 void add_keygen(CLI::App& app, Request& request) {
@@ -169,6 +171,11 @@ void add_encrypt(CLI::App& app, Request& request) {
   add_output(command, request, "The .mp4, the .jpg or .png, or the folder to write, or -")
       ->required();
   add_recording_options(command, request);
+  add_recognition(command, request,
+                  command.add_option("--keep-person", request.kept_people,
+                                     "Leave the person in this photo visible, wherever it is "
+                                     "surely they; repeatable"),
+                  "--face-model");
 }
 
 void add_serve(CLI::App& app, Request& request) {
@@ -218,6 +225,26 @@ void add_reseal(CLI::App& app, Request& request) {
   add_output(command, request, "The file or the folder to write, or -")->required();
   add_tracks_and_times(command, request, "Hand on");
   add_person(command, request, "Hand on");
+}
+
+void add_review(CLI::App& app, Request& request) {
+  CLI::App& command =
+      add_command(app, request, Command::Review, "review",
+                  "Watch a recording in the browser, correct its masks, and answer requests for it",
+                  "  faceveil review veiled.mp4 -i alice.key -o corrected.mp4\n"
+                  "  faceveil review veiled.jpg -i alice.key -o corrected.jpg --no-browser");
+  add_input(command, request, "INPUT", "A recording, or a concealed photo; it is never changed");
+  add_identities(command, request)->required();
+  add_output(command, request, "The .mp4, or the .jpg or .png, that saving writes")->required();
+  add_recipients(command, request, "A public key to seal it to (default: that of the secret key)")
+      ->required(false);
+  command.add_option("--listen", request.listen, "On this machine only (default: a free port)")
+      ->type_name("127.0.0.1:PORT");
+  command.add_flag("--no-browser", request.no_browser, "Only print the link");
+  add_choice(command, "--mask", request.review_mask, mask_names(),
+             "Of all faces in what is saved (default: solid, or a photo's own)");
+  add_face_coding(command, request.encrypt.faces);
+  add_encoding(command, request.encrypt.encoding);
 }
 
 void add_verify(CLI::App& app, Request& request) {
@@ -304,6 +331,7 @@ std::optional<Request> parse_command_line(const std::vector<std::string>& argume
   add_decrypt(app, request);
   add_verify(app, request);
   add_reseal(app, request);
+  add_review(app, request);
   add_serve(app, request);
   add_inspect(app, request);
   add_evaluate(app, request);

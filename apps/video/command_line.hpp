@@ -18,6 +18,7 @@ enum class Command {
   Decrypt,
   Verify,
   Reseal,
+  Review,
   Serve,
   Inspect,
   Evaluate,
@@ -46,9 +47,13 @@ struct Request {
   bool only_checks = false;
   DecryptOptions decrypt;  // without its sheet and its person
   std::optional<std::string> sheet;
-  std::vector<std::string> person;  // photos
+  std::vector<std::string> person;       // photos of one
+  std::vector<std::string> kept_people;  // a photo of each
   PhotoOptions photos;
   std::optional<double> similarity;
+  std::optional<Mask> review_mask;
+  std::string listen = "127.0.0.1:0";
+  bool no_browser = false;
   bool list_regions = false;
   std::string boxes_file;
   bool download = false;

@@ -7,6 +7,7 @@
 #include "apps/common/passphrase.hpp"
 #include "apps/video/evaluate.hpp"
 #include "apps/video/results.hpp"
+#include "apps/video/review/command.hpp"
 #include "apps/video/runs.hpp"
 #include "apps/video/serve/service.hpp"
 #include "faceveil/analysis.hpp"
@@ -92,6 +93,8 @@ ExitCode run(const Request& request) {
       return verify(request);
     case Command::Reseal:
       return reseal(request);
+    case Command::Review:
+      return review(request);
     case Command::Serve:
       return serve(request);
     case Command::Inspect:

@@ -160,6 +160,22 @@ void add_detection(CLI::App& command, DetectionOptions& detection) {
       ->type_name("SHARE");
 }
 
+std::map<std::string, Mask> mask_names() {
+  return {{"solid", Mask::Solid},
+          {"noise", Mask::Noise},
+          {"blur", Mask::Blur},
+          {"pixelate", Mask::Pixelate}};
+}
+
+void add_face_coding(CLI::App& command, std::optional<FaceCoding>& faces) {
+  std::map<std::string, FaceCoding> codings;
+  for (FaceCoding coding : {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy}) {
+    codings.emplace(name(coding), coding);
+  }
+  add_choice(command, "--faces", faces, codings,
+             "How faces are coded before sealing (default: lossless)");
+}
+
 void add_recording_options(CLI::App& command, Request& request) {
   EncryptOptions& options = request.encrypt;
   add_detection(command, options.detection);
@@ -168,18 +184,9 @@ void add_recording_options(CLI::App& command, Request& request) {
   add_zones(command, "--conceal", options.conceal, "Conceal this zone in every frame");
   add_zones(command, "--keep", options.detection.keep,
             "Leave the faces in this zone visible; --conceal and --regions win");
-  add_choice<Mask>(command, "--mask", options.mask,
-                   {{"solid", Mask::Solid},
-                    {"noise", Mask::Noise},
-                    {"blur", Mask::Blur},
-                    {"pixelate", Mask::Pixelate}},
-                   "What is shown in place of a face (default: solid); blur and pixelate leak it");
-  std::map<std::string, FaceCoding> codings;
-  for (FaceCoding coding : {FaceCoding::Raw, FaceCoding::Lossless, FaceCoding::Lossy}) {
-    codings.emplace(name(coding), coding);
-  }
-  add_choice(command, "--faces", options.faces, codings,
-             "How faces are coded before sealing (default: lossless)");
+  add_choice(command, "--mask", options.mask, mask_names(),
+             "What is shown in place of a face (default: solid); blur and pixelate leak it");
+  add_face_coding(command, options.faces);
   add_encoding(command, options.encoding);
   command.add_flag("--keep-location", options.keep_location,
                    "Leave the location readable without a key");

@@ -10,6 +10,8 @@ namespace faceveil::cli {
 void add_recording_options(CLI::App& command, Request& request);
 
 // Parts of those, which other commands have too.
+std::map<std::string, Mask> mask_names();
+void add_face_coding(CLI::App& command, std::optional<FaceCoding>& faces);
 void add_detection(CLI::App& command, DetectionOptions& detection);
 void add_encoding(CLI::App& command, EncoderOptions& encoding);
 

@@ -28,6 +28,7 @@ void add_encryption(Json& result, const VideoSummary& summary) {
                  {"searched_for", summary.searched_for},
                  {"face_coding", name(*summary.face_coding)},
                  {"lost_tracks", lost_tracks},
+                 {"kept_faces", summary.kept_faces},
                  {"live", summary.live},
                  {"omitted", summary.omitted}});
 }
@@ -95,6 +96,8 @@ void print_stages(const std::vector<StageReport>& stages) {
 
 void print_review(const VideoSummary& summary) {
   if (summary.person) print_person(*summary.person);
+  if (summary.kept_faces > 0)
+    print("  left visible by --keep-person: {}\n", counted(summary.kept_faces, "face"));
   if (!summary.omitted.empty())
     print("  not kept: {}\n", fmt::format("{}", fmt::join(summary.omitted, "; ")));
   print_evidence(summary);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 #include <csignal>
+#include <list>
 #include <mutex>
 #include <set>
 #include <utility>
@@ -112,7 +113,8 @@ class Runner {
       throw Error(request_.input + " has no files" + (sidecars.empty() ? "" : " but sidecars"));
     }
     // One more than the threads, as one often waits for the disk. A person's model serves only one.
-    const bool alone = !request_.person.empty() || window_ || engine_.threads() == 1;
+    const bool alone = !request_.person.empty() || !request_.kept_people.empty() || window_ ||
+                       engine_.threads() == 1;
     const int workers = alone ? 1 : engine_.threads() + 1;
     const std::vector<FileResult> results = work_through(
         entries, workers, [&](const FolderEntry& entry) { return run_entry(entry); },
@@ -189,7 +191,7 @@ std::unique_ptr<Person> load_person(const Request& request) {
 }
 
 void advise(const Request& request, const fs::path& input, const VideoSummary& summary) {
-  warn_if_faceless(input, summary, print_warning);
+  if (summary.kept_faces == 0) warn_if_faceless(input, summary, print_warning);
   if (summary.faces > 0 && summary.detector == Detector::OpenCv && !request.common.quiet) {
     print_note(
         "This detector misses turned and tilted faces: watch the output before you share it, "
@@ -218,6 +220,11 @@ ExitCode encrypt(const Request& request) {
   if (request.sign) options.sign = load_signing_key(request);
   options.publish = with_password_from(options.publish, request.publish_password_file);
   if (request.regions_file) options.regions = load_regions(*request.regions_file);
+  std::list<Person> kept;
+  for (const std::string& photo : request.kept_people) {
+    options.keep_people.push_back(&kept.emplace_back(std::vector<fs::path>{photo}, request.photos,
+                                                     request.similarity, request.common.threads));
+  }
   warn_of_mask(options.mask, print_warning);
   const auto work = [&](Engine& engine, const fs::path& input, const Output& output,
                         const Observer& observer) {

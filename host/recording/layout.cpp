@@ -191,6 +191,13 @@ Layout::Layout(Scheme scheme, const FrameInfo& frame)
   }
 }
 
+std::size_t parsed_bytes(Bytes start) {
+  if (start.size() < sizeof(FrameFields)) return start.size();
+  const std::size_t records = take_fields<FrameFields>(start).records;
+  return sizeof(FrameFields) + sizeof(CaptureFields) +
+         records * (sizeof(RecordFields) + sizeof(Digest));
+}
+
 void write_clear_fields(const PacketInfo& packet, std::span<std::uint8_t> clear) {
   auto out = std::ranges::copy(bytes_of(fields_of(packet)), clear.begin()).out;
   for (const RecordInfo& record : packet.frame.records) {

@@ -109,4 +109,7 @@ inline Bytes statement_in(Bytes packet, const PacketInfo& info) {
 // All but the salts.
 void write_clear_fields(const PacketInfo& packet, std::span<std::uint8_t> clear);
 
+// How many of a packet's first bytes parse_packet reads at most. `start` has its FrameFields.
+std::size_t parsed_bytes(Bytes start);
+
 }  // namespace faceveil::host

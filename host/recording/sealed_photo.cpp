@@ -183,6 +183,11 @@ std::vector<std::uint8_t> seal_photo(std::span<const PublicKey> recipients, Phot
 
 PhotoInfo parse_sealed_photo(Bytes sealed) { return split_photo(sealed).info; }
 
+std::size_t recipients_of_photo(Bytes sealed) {
+  const PhotoParts parts = split_photo(sealed);
+  return parts.header.size() / suite(parts.info.scheme).sizes().per_recipient;
+}
+
 PhotoSecret open_photo(std::span<const SecretKey> keys, Bytes sealed) {
   if (keys.empty()) throw UsageError("opening a photo takes a secret key");
   const PhotoParts parts = split_photo(sealed);

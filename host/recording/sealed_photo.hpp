@@ -49,6 +49,8 @@ std::vector<std::uint8_t> seal_photo(std::span<const PublicKey> recipients, Phot
 
 // Authenticates nothing. Throws Refused unless the bytes are well formed and within the limits.
 PhotoInfo parse_sealed_photo(Bytes sealed);
+// Likewise: to how many keys it is sealed.
+std::size_t recipients_of_photo(Bytes sealed);
 
 // Throws Refused for a wrong key, or if any byte has been changed.
 [[nodiscard]] PhotoSecret open_photo(std::span<const SecretKey> keys, Bytes sealed);

@@ -63,8 +63,11 @@ fs::path yunet_file(const DetectorChoice& choice, const Observer& observer) {
                        "but leaves more faces visible");
 }
 
+}  // namespace
+
 std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& choice, int min_face,
                                         const Observer& observer) {
+  set_opencv_threads(engine.threads());
   if (choice.detector == Detector::YuNet) {
     return make_yunet_search(engine, yunet_file(choice, observer), min_face);
   }
@@ -78,8 +81,6 @@ std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& ch
                            .profile = read_cascade(stock_cascade(kProfileCascade))},
                           min_face);
 }
-
-}  // namespace
 
 std::string_view name(Detector detector) {
   switch (detector) {
@@ -153,7 +154,6 @@ std::unique_ptr<FaceFinder> make_face_finder(Engine& engine, const DetectorChoic
                                              const DetectionOptions& options,
                                              TrackingSettings settings, const Observer& observer) {
   if (choice.detector == Detector::None) return std::make_unique<NoFinder>();
-  set_opencv_threads(engine.threads());
   const int min_face = options.min_face > 0 ? options.min_face : kDefaultMinFace;
   return std::make_unique<Tracker>(in_either_order(make_search(engine, choice, min_face, observer)),
                                    settings, options);

@@ -25,6 +25,8 @@ class FaceFinder {
 
   // In the frames that it has emitted.
   virtual std::vector<LostTrack> lost_tracks() const { return {}; }
+  // Those that it has left out as the faces of people who are to stay visible.
+  virtual std::uint64_t kept_faces() const { return 0; }
 };
 
 struct DetectorChoice {
@@ -38,6 +40,11 @@ DetectorChoice choose_detector(const DetectionOptions& options, const Observer& 
 
 // For a summary: "faces from 12 pixels wide, …".
 std::string describe_search(Detector detector, const DetectionOptions& options);
+
+class FaceSearch;
+// The detector alone. Throws as make_face_finder does.
+std::unique_ptr<FaceSearch> make_search(Engine& engine, const DetectorChoice& choice, int min_face,
+                                        const Observer& observer);
 
 struct TrackingSettings {
   double tick = 0;                 // of the frames' times, in seconds

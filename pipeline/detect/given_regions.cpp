@@ -6,20 +6,10 @@
 #include <utility>
 
 #include "faceveil/error.hpp"
+#include "pipeline/picture/upright_region.hpp"
 #include "pipeline/run/warn.hpp"
 
 namespace faceveil {
-namespace {
-
-// The start and the length of what lies between 0 and `limit`.
-std::pair<std::uint32_t, std::uint32_t> clip(std::int64_t start, std::int64_t length,
-                                             std::int64_t limit) {
-  const std::int64_t low = std::clamp<std::int64_t>(start, 0, limit);
-  return {low, std::clamp(start + length, low, limit) - low};
-}
-
-}  // namespace
-
 GivenRegions::GivenRegions(RegionList list, const Observer& observer)
     : list_(std::move(list)), observer_(observer) {
   if (!list_.source.empty() && list_.regions.empty())
@@ -33,8 +23,7 @@ void GivenRegions::add_to(Frame& frame) {
   const Size size = frame.upright_size();
   for (; next_ < list_.regions.size() && list_.regions[next_].frame == frame.index; ++next_) {
     const Region& region = list_.regions[next_];
-    const auto [x, width] = clip(region.x, region.width, size.width);
-    const auto [y, height] = clip(region.y, region.height, size.height);
+    const auto [x, y, width, height] = clipped_to(size, region);
     if (width == 0 || height == 0) {
       throw Error(fmt::format("{}: the rectangle lies outside the {}x{} picture", place(region),
                               size.width, size.height));

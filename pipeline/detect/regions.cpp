@@ -1,7 +1,10 @@
 #include "faceveil/regions.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <optional>
 #include <utility>
@@ -80,15 +83,65 @@ void read_rectangles(
   }
 }
 
+bool is_key_frame_row(const host::Table& table, const host::Row& row) {
+  static constexpr std::string_view kHeadings[] = {"keyframe", "key frame", "key_frame"},
+                                    kYes[] = {"yes", "y", "true", "x"},
+                                    kNo[] = {"no", "n", "false", ""};
+  const std::optional<std::size_t> place = table.column(kHeadings);
+  if (!place || host::is_heading(row[*place], kNo)) return false;
+  return host::is_heading(row[*place], kYes) ||
+         table.whole_number(row, *place, "keyframe", 0, 1) == 1;
+}
+
+// `keys` are those of one track.
+void fill_between(std::vector<Region> keys, RegionList& list) {
+  constexpr std::uint64_t kMostRegions = 10'000'000;
+  const auto fail = [&](const Region& key, const std::string& cause) {
+    throw Error(fmt::format("{}, line {}: {}", list.source, key.line, cause));
+  };
+  const std::uint32_t track = keys.front().track;
+  if (track == 0) fail(keys.front(), "a key frame needs a track, to tell whose it is");
+  if (keys.size() == 1)
+    fail(keys.front(), fmt::format("track {} has no second key frame to move to", track));
+  std::ranges::stable_sort(keys, {}, &Region::frame);
+  for (auto key = keys.begin() + 1; key != keys.end(); ++key) {
+    const Region& before = *(key - 1);
+    if (key->frame == before.frame)
+      fail(*key, fmt::format("track {} has a key frame there in line {} too", track, before.line));
+    if (key->frame - before.frame + list.regions.size() > kMostRegions)
+      fail(*key, fmt::format("the key frames make more than {} rectangles", kMostRegions));
+    std::ranges::copy(interpolate(before, *key), std::back_inserter(list.regions));
+  }
+}
+
 }  // namespace
+
+std::vector<Region> interpolate(const Region& earlier, const Region& later) {
+  std::vector<Region> between;
+  for (std::uint64_t frame = earlier.frame + 1; frame < later.frame; ++frame) {
+    const auto moved = [&](std::int64_t from, std::int64_t to) {
+      return from + 1.0 * (to - from) * (frame - earlier.frame) / (later.frame - earlier.frame);
+    };
+    Region& box = between.emplace_back(later);
+    box.frame = frame;
+    box.x = std::floor(moved(earlier.x, later.x));
+    box.y = std::floor(moved(earlier.y, later.y));
+    box.width = std::ceil(moved(earlier.x + earlier.width, later.x + later.width)) - box.x;
+    box.height = std::ceil(moved(earlier.y + earlier.height, later.y + later.height)) - box.y;
+  }
+  return between;
+}
 
 RegionList parse_regions(std::string_view text, std::string source) {
   RegionList list{std::move(source), {}};
+  std::map<std::uint32_t, std::vector<Region>> keys;
   read_rectangles(text, list.source, kRules[kFrame].headings,
                   [&](host::Table& table, const host::Row& row, std::size_t place, Region region) {
                     region.frame = cell(table, row, place, kFrame);
                     list.regions.push_back(region);
+                    if (is_key_frame_row(table, row)) keys[region.track].push_back(region);
                   });
+  for (auto& [track, frames] : keys) fill_between(std::move(frames), list);
   return list;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "faceveil/models.hpp"
+#include "faceveil/person.hpp"
 #include "host/base/sha256.hpp"
 
 namespace faceveil {
@@ -77,7 +78,7 @@ class Recipe {
 std::string encryption_recipe(const std::vector<PublicKey>& recipients,
                               const EncryptOptions& options) {
   const auto& [detection, regions, conceal, mask, encoding, faces, input, duration, segment,
-               keep_location, sign, publish, hls] = options;
+               keep_location, sign, publish, hls, keep_people] = options;
   Recipe recipe;
   for (const PublicKey& key : recipients) recipe.add("recipient", key.text());
   recipe.add_detection(detection);
@@ -97,6 +98,7 @@ std::string encryption_recipe(const std::vector<PublicKey>& recipients,
   recipe.add("duration", duration.value_or(0));
   recipe.add("segment", segment.value_or(0));
   recipe.add("keep-location", keep_location);
+  for (const Person* person : keep_people) recipe.add("keep-person", person->fingerprint());
   if (sign) recipe.add("sign", sign->public_key().text());
   return recipe.hash();
 }

@@ -3,7 +3,7 @@
 #include "faceveil/frame_files.hpp"
 #include "pipeline/frames/borrowing.hpp"
 #include "pipeline/frames/intake.hpp"
-#include "pipeline/seal/recorder.hpp"
+#include "pipeline/seal/single_recording.hpp"
 
 namespace faceveil {
 
@@ -17,26 +17,21 @@ class RecordingWriter::Impl {
         card_(engine, observer_),
         intake_(engine, card_, options.frames, observer_,
                 [this](Frame frame) { conceal(std::move(frame)); }),
-        setup_{engine,
-               recipients_,
-               {.options = options.encoding,
-                .container = &recording_container(output.path),
-                .time_base = av::kMicroseconds,
-                .frame_rate = av_d2q(options.frames.frames_per_second, 1'001'000),
-                .threads = engine.threads(),
-                .fragmented = true,
-                .low_delay = output.path == "-" || options.frames.mask == Mask::Noise,
-                .card = &card_},
-               {&recording_container(output.path), true, output.path == "-"},
-               extras_,
-               observer_},
-        file_(std::make_unique<OutputFile>(
-            output, std::vector{options.frames.detection.model},
-            OutputSetup{.naming = Naming::Early, .warn = observer_.warn})),
-        progress_(observer_, 0),
-        recorder_(av::kMicroseconds, output.path == "-", progress_, card_) {
-    file_->keep();
-  }
+        recording_(open_file(output),
+                   {engine,
+                    recipients_,
+                    {.options = options.encoding,
+                     .container = &recording_container(output.path),
+                     .time_base = av::kMicroseconds,
+                     .frame_rate = av_d2q(options.frames.frames_per_second, 1'001'000),
+                     .threads = engine.threads(),
+                     .fragmented = true,
+                     .low_delay = output.path == "-" || options.frames.mask == Mask::Noise,
+                     .card = &card_},
+                    {&recording_container(output.path), true, output.path == "-"},
+                    extras_,
+                    observer_},
+                   options.frames.mask, options.faces, card_) {}
 
   void write(const VideoFrame& frame, std::span<const Rect> conceal) {
     intake_.check_is_open();
@@ -54,32 +49,25 @@ class RecordingWriter::Impl {
     intake_.check_is_open();
     has_end_ = completion == Completion::Whole;
     intake_.search(FrameIntake::Newest::IsLast);
-    if (!concealer_) throw UsageError("a recording needs at least one frame");
-    concealer_->finish();
-    concealer_.reset();
-    recorder_.add({.end = Recorder::End{.last = true}});
-    recorder_.commit(completion);
-
-    VideoSummary summary = recorder_.summary();
+    VideoSummary summary = recording_.finish(completion);
     summary.detector = intake_.detector();
     summary.searched_for = describe_search(intake_.detector(), options_.frames.detection);
-    summary.face_coding = options_.faces;
     summary.lost_tracks = intake_.lost_tracks();
     return summary;
   }
 
  private:
+  std::unique_ptr<OutputFile> open_file(const Output& output) const {
+    auto file =
+        std::make_unique<OutputFile>(output, std::vector{options_.frames.detection.model},
+                                     OutputSetup{.naming = Naming::Early, .warn = observer_.warn});
+    file->keep();
+    return file;
+  }
+
   void conceal(Frame frame) {
-    if (!concealer_) {
-      const auto segment = std::make_shared<Segment>(std::move(file_), setup_, frame);
-      recorder_.add({.segment = segment});
-      concealer_.emplace(
-          segment->sealer, segment->encoder,
-          Concealer::Setup{segment->scheme, options_.frames.mask, options_.faces, card_.log()},
-          [this](Chunk chunk) { recorder_.add({.chunk = std::move(chunk)}); });
-    }
     frame.last = frame.last && has_end_;
-    concealer_->add(std::move(frame));
+    recording_.add(std::move(frame));
   }
 
   const WriterOptions options_;
@@ -88,11 +76,7 @@ class RecordingWriter::Impl {
   Card card_;
   FrameIntake intake_;
   av::Extras extras_;
-  Segment::Setup setup_;
-  std::unique_ptr<OutputFile> file_;  // until the first frame starts its segment
-  ProgressCounter progress_;
-  Recorder recorder_;
-  std::optional<Concealer> concealer_;
+  SingleRecording recording_;
   bool has_end_ = false;
 };
 

@@ -348,6 +348,24 @@ Packet Demuxer::read() {
   return packet;
 }
 
+// The index has the times of decoding, and a key frame may be shown well after that.
+void Demuxer::seek(std::int64_t time) {
+  for (std::int64_t target = time;;) {
+    check(av_seek_frame(context_.get(), video_->index, target, AVSEEK_FLAG_BACKWARD),
+          "cannot seek in " + name_);
+    ended_ = false;
+    read_ahead_.clear();
+    do {
+      Packet packet = fetch();
+      if (!packet) return;
+      read_ahead_.push_back(std::move(packet));
+    } while (read_ahead_.back()->stream_index != video_->index);
+    const AVPacket& key = *read_ahead_.back();
+    if (key.pts <= time || key.dts > target) return;
+    target = key.dts - 1;
+  }
+}
+
 Packet Demuxer::fetch() {
   if (picture_) return picture_->read();
   if (ended_) return nullptr;

@@ -75,6 +75,10 @@ class Demuxer {
   // The next packet of any stream, or null at the end. A packet that is cut off ends the input, and
   // so does a request to stop.
   Packet read();
+  // Of an MP4 file: reading goes on from the last key frame that is shown by `time`, which is in
+  // the video's time base.
+  void seek(std::int64_t time);
+  bool can_seek() const { return file_ && file_->seekable != 0; }
 
   // What was wrong with the input so far, as a clause; empty if nothing was.
   const std::string& damage() const { return damage_; }

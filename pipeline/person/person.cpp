@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "host/base/sha256.hpp"
 #include "pipeline/person/track_matcher.hpp"
 #include "pipeline/photo/recogniser.hpp"
 
@@ -39,6 +40,12 @@ Person::Person(std::vector<std::filesystem::path> photos, const PhotoOptions& op
 }
 
 Person::~Person() = default;
+
+std::string Person::fingerprint() const {
+  std::string all = fmt::format("{} {}", recogniser_->network().model().name, threshold_);
+  for (const std::filesystem::path& photo : photos_) all += host::sha256_of_file(photo);
+  return host::sha256(all);
+}
 
 double Person::similarity(std::span<const float> embedding) const {
   double best = -1;

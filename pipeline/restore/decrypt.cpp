@@ -82,6 +82,14 @@ class Decryption {
   void watch(PersonSearch& search) { search_ = &search; }
   void restrict_to(std::set<FaceKey> faces) { choice_.restrict_to(std::move(faces)); }
 
+  void divert(Excerpt excerpt, const MakeDestination& make) {
+    destination_ = make(recording_, card_);
+    if (excerpt.start > 0) recording_.seek(excerpt.start);
+    // Sound may be stored a little behind its pictures.
+    const std::int64_t slack = av_rescale_q(2, {1, 1}, pictures_.time_base);
+    if (excerpt.length) read_until_ = excerpt.start + *excerpt.length + slack;
+  }
+
   VideoSummary run() try {
     stages_.run({[&] { read(); }, [&] { pair_up(); }, [&] { write(); }});
     restorer_.finish();
@@ -106,8 +114,8 @@ class Decryption {
     const bool whole = summary.shortfall.empty() && summary.refusal.empty() && !stopped;
     const Completion completion = whole ? Completion::Whole : Completion::Lacking;
     if (sheet_) sheet_->write(*sheet_file_, observer_);
-    if (destination_) {
-      destination_->finish();
+    if (destination_) destination_->finish();
+    if (file_) {
       file_->commit(completion);
       summary.bytes = destination_->bytes();
       summary.outputs = {file_->path()};
@@ -150,6 +158,7 @@ class Decryption {
       if (signatures_) signatures_->add(*packet);
       if (packet->stream_index == recording_.face_track().index) {
         start_opening(*packet);
+        if (read_until_ && packet->pts >= *read_until_) break;
       } else if (packet->stream_index == pictures_.index) {
         items_.push(std::move(packet));
       } else if (destination_) {
@@ -238,6 +247,7 @@ class Decryption {
   Stages stages_;
   std::optional<Clock::time_point> asked_at_;
   bool has_begun_ = false;
+  std::optional<std::int64_t> read_until_;
   RecordingFile recording_;
   const AVStream& pictures_;
   Opener opener_;
@@ -259,18 +269,6 @@ class Decryption {
 };
 
 }  // namespace
-
-// Reports one of two readings as that half of the work.
-Observer as_half(const Observer& observer, std::uint64_t frames_before) {
-  Observer half = observer;
-  if (!observer.progress) return half;
-  half.progress = [&observer, frames_before](Progress progress) {
-    progress.frames += frames_before;
-    progress.expected_frames *= 2;
-    observer.progress(progress);
-  };
-  return half;
-}
 
 // Whose a face is may be known only from later frames, and clear faces have no place in a temporary
 // file. So the recording is opened twice: to search it, and to write.
@@ -339,6 +337,15 @@ VideoSummary restore_frames(Engine& engine, std::vector<SecretKey> keys, const f
                             const FrameSink& sink) {
   return naming_file(input, [&] {
     return Decryption(engine, std::move(keys), input, {}, options, observer, &sink).run();
+  });
+}
+
+void restore_excerpt(Engine& engine, std::vector<SecretKey> keys, const fs::path& input,
+                     Excerpt excerpt, const Observer& observer, const MakeDestination& make) {
+  naming_file(input, [&] {
+    Decryption decryption(engine, std::move(keys), input, {}, {}, observer);
+    decryption.divert(excerpt, make);
+    return decryption.run();
   });
 }
 

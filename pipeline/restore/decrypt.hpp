@@ -5,7 +5,7 @@
 
 #include "pipeline/card/card.hpp"
 #include "pipeline/person/search.hpp"
-#include "pipeline/run/frame.hpp"
+#include "pipeline/restore/destination.hpp"
 
 namespace faceveil {
 
@@ -20,6 +20,12 @@ VideoSummary restore_frames(Engine& engine, std::vector<SecretKey> keys,
                             const std::filesystem::path& input, const DecryptOptions& options,
                             const Observer& observer, const FrameSink& sink);
 
+// Gives another destination every frame of an excerpt, restored, and some before and after it.
+using MakeDestination = std::function<std::unique_ptr<Destination>(const RecordingFile&, Card&)>;
+void restore_excerpt(Engine& engine, std::vector<SecretKey> keys,
+                     const std::filesystem::path& input, Excerpt excerpt, const Observer& observer,
+                     const MakeDestination& make);
+
 // As authenticate_video, with keys.
 VideoSummary verify_with_signature(Engine& engine, const Trust& trust, std::vector<SecretKey> keys,
                                    const std::filesystem::path& input, const Observer& observer);
@@ -32,7 +38,5 @@ std::pair<PersonSearch::Result, std::uint64_t> find_person(Engine& engine,
                                                            std::initializer_list<Output> outputs,
                                                            Person& person, bool keep_going,
                                                            const Observer& observer);
-// Reports one of two readings as that half of the work.
-Observer as_half(const Observer& observer, std::uint64_t frames_before);
 
 }  // namespace faceveil

@@ -29,9 +29,10 @@ const AVOutputFormat& container_for(const fs::path& path) {
 class RestoredVideo : public Destination {
  public:
   RestoredVideo(OutputFile& file, const RecordingFile& recording, const EncoderOptions& encoding,
-                int threads, Card& card, const Observer& observer)
+                int threads, Card& card, const Observer& observer, Excerpt excerpt)
       : file_(file),
         observer_(observer),
+        length_(excerpt.length),
         muxing_{.container = &container_for(file.path()),
                 .low_delay = file.is_pipe() || !recording.file().is_repeatable()},
         encoding_{.options = encoding,
@@ -43,8 +44,7 @@ class RestoredVideo : public Destination {
                   .fragmented = muxing_.low_delay && !av::is_matroska(*muxing_.container),
                   .low_delay = muxing_.low_delay,
                   .card = &card},
-        extras_(recording.file(), *muxing_.container, {.used_stream = recording.face_track().index},
-                observer),
+        extras_(recording, *muxing_.container, excerpt, observer),
         retimer_(encoding_.time_base) {
     av::inherit_descriptions(*descriptions_, recording.file().video());
   }
@@ -69,7 +69,7 @@ class RestoredVideo : public Destination {
 
   void finish() override {
     write(encoder_->finish());
-    muxer_->finish();
+    muxer_->finish(length_);
   }
 
   std::uint64_t bytes() const override { return muxer_ ? muxer_->bytes() : 0; }
@@ -81,9 +81,10 @@ class RestoredVideo : public Destination {
 
   OutputFile& file_;
   const Observer& observer_;
+  std::optional<std::int64_t> length_;
   av::MuxerSetup muxing_;
   av::EncoderSetup encoding_;
-  av::Extras extras_;
+  ExcerptExtras extras_;
   av::Retimer retimer_;
   av::Picture descriptions_ = av::make_frame();
   std::optional<av::Encoder> encoder_;
@@ -118,6 +119,21 @@ class RestoredImage : public Destination {
 
 }  // namespace
 
+ExcerptExtras::ExcerptExtras(const RecordingFile& recording, const AVOutputFormat& container,
+                             Excerpt excerpt, const Observer& observer)
+    : av::Extras(recording.file(), container,
+                 {.origin = av_rescale_q(excerpt.start, recording.file().video().time_base,
+                                         av::kMicroseconds),
+                  .used_stream = recording.face_track().index},
+                 observer) {
+  if (excerpt.start > 0) tags["creation_time"] = tags["timecode"] = "";
+  if (!excerpt.length) return;
+  const std::int64_t end =
+      av_rescale_q(*excerpt.length, recording.file().video().time_base, av::kMicroseconds);
+  std::erase_if(chapters, [&](const av::Chapter& chapter) { return chapter.start >= end; });
+  for (av::Chapter& chapter : chapters) chapter.end = std::min(chapter.end, end);
+}
+
 void check_destination(const fs::path& path, const EncoderOptions& encoding) {
   if (!image::is_writable_name(path)) {
     av::check_encoding(encoding, container_for(path));
@@ -130,10 +146,12 @@ void check_destination(const fs::path& path, const EncoderOptions& encoding) {
 
 std::unique_ptr<Destination> make_destination(OutputFile& file, const RecordingFile& recording,
                                               const EncoderOptions& encoding, int threads,
-                                              Card& card, const Observer& observer) {
+                                              Card& card, const Observer& observer,
+                                              Excerpt excerpt) {
   if (image::is_writable_name(file.path()))
     return std::make_unique<RestoredImage>(file, encoding.lossless);
-  return std::make_unique<RestoredVideo>(file, recording, encoding, threads, card, observer);
+  return std::make_unique<RestoredVideo>(file, recording, encoding, threads, card, observer,
+                                         excerpt);
 }
 
 }  // namespace faceveil

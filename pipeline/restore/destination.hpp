@@ -7,11 +7,24 @@
 
 #include "faceveil/video.hpp"
 #include "pipeline/card/card.hpp"
+#include "pipeline/io/extras.hpp"
 #include "pipeline/io/output_file.hpp"
 #include "pipeline/restore/recording_file.hpp"
 #include "pipeline/run/frame.hpp"
 
 namespace faceveil {
+
+// The part of a recording that an output holds, in its video's time base.
+struct Excerpt {
+  std::int64_t start = 0;  // becomes 0
+  std::optional<std::int64_t> length;
+};
+
+// Its sound, subtitles, chapters and tags.
+struct ExcerptExtras : av::Extras {
+  ExcerptExtras(const RecordingFile& recording, const AVOutputFormat& container, Excerpt excerpt,
+                const Observer& observer);
+};
 
 class Destination {
  public:
@@ -32,6 +45,7 @@ void check_destination(const std::filesystem::path& path, const EncoderOptions& 
 // The caller commits `file`.
 std::unique_ptr<Destination> make_destination(OutputFile& file, const RecordingFile& recording,
                                               const EncoderOptions& encoding, int threads,
-                                              Card& card, const Observer& observer);
+                                              Card& card, const Observer& observer,
+                                              Excerpt excerpt = {});
 
 }  // namespace faceveil

@@ -53,15 +53,17 @@ ConcealedPhoto::ConcealedPhoto(const fs::path& path)
       sealed(image::sealed_photo_in(image::as_bytes(file), name)),
       info(host::parse_sealed_photo(sealed)) {}
 
+void require_sealed_size(const image::Image& original, const host::PhotoInfo& info) {
+  if (original.size() == Size{info.width, info.height}) return;
+  throw Refused("its rectangles are not those of the picture that is sealed in it");
+}
+
 ChosenFaces choose_faces(const ConcealedPhoto& photo, host::Bytes original,
                          const ResealOptions& options, std::optional<Mask> mask,
                          const Observer& observer) {
   const host::PhotoInfo& info = photo.info;
   const image::Image source(original, "the original in " + photo.name);
-  // Anyone with the public key can seal a photo, and the masks must fall on this picture.
-  if (source.size() != Size{info.width, info.height}) {
-    throw Refused("its rectangles are not those of the picture that is sealed in it");
-  }
+  require_sealed_size(source, info);
   ChosenFaces chosen{source.decode(image::Image::Depth::Own), source.harmless_metadata(false)};
   FrameInfo frame = as_frame(info);
   FaceChoice choice(options.tracks, options.range, photo.name);

@@ -6,7 +6,7 @@
 
 #include "faceveil/evidence.hpp"
 #include "host/recording/sealed_photo.hpp"
-#include "pipeline/image/metadata.hpp"
+#include "pipeline/image/image.hpp"
 #include "pipeline/io/ffmpeg.hpp"
 
 namespace faceveil {
@@ -19,6 +19,10 @@ struct ConcealedPhoto {
   std::vector<std::uint8_t> sealed;
   host::PhotoInfo info;
 };
+
+// Anyone with the public key can seal a photo, and the masks must fall on its original. Throws
+// Refused if they would not.
+void require_sealed_size(const image::Image& original, const host::PhotoInfo& info);
 
 // The sealed picture, with the faces that are not chosen masked again.
 struct ChosenFaces {

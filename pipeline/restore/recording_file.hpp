@@ -28,6 +28,7 @@ class RecordingFile {
 
   // The next packet of any stream, or null at the end. Throws Refused for an oversized one.
   av::Packet read();
+  void seek(std::int64_t time) { file_.seek(time); }
 
   // Whether the index of a local file ends with a packet that is marked as the last. Reads only
   // that.

@@ -68,7 +68,8 @@ Frame Restorer::restore(PairedFrame& pair) {
           .orientation = Orientation::from_exif(info.orientation),
           .index = info.index,
           .time = std::max<std::int64_t>(pair.faces.time, 0),
-          .duration = pair.faces.duration};
+          .duration = pair.faces.duration,
+          .capture = info.capture};
 }
 
 void Restorer::write_faces(AVFrame& picture, PairedFrame& pair, Size visible) {

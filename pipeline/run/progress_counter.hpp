@@ -9,6 +9,18 @@
 
 namespace faceveil {
 
+// Reports one of two readings as that half of the work.
+inline Observer as_half(const Observer& observer, std::uint64_t frames_before) {
+  Observer half = observer;
+  if (!observer.progress) return half;
+  half.progress = [&observer, frames_before](Progress progress) {
+    progress.frames += frames_before;
+    progress.expected_frames *= 2;
+    observer.progress(progress);
+  };
+  return half;
+}
+
 class ProgressCounter {
  public:
   using Sink = std::function<void(const FrameInfo&, double seconds, std::uint64_t bytes)>;

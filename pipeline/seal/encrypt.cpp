@@ -23,6 +23,7 @@ extern "C" {
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/run/stages.hpp"
 #include "pipeline/run/warn.hpp"
+#include "pipeline/seal/kept_people.hpp"
 #include "pipeline/seal/photo.hpp"
 #include "pipeline/seal/previewer.hpp"
 #include "pipeline/seal/recorder.hpp"
@@ -80,7 +81,7 @@ class Encryption {
  public:
   Encryption(Engine& engine, const std::vector<PublicKey>& recipients, const fs::path& input,
              const Output& output, const EncryptOptions& options, const Observer& observer,
-             Supervisor* supervisor = nullptr)
+             Supervisor* supervisor = nullptr, std::unique_ptr<FaceFinder> finder = nullptr)
       : options_(options),
         observer_(observer),
         supervisor_(supervisor),
@@ -89,7 +90,7 @@ class Encryption {
         coding_(options.faces.value_or(FaceCoding::Lossless)),
         names_(options.segment_seconds ? std::optional(SegmentNames(output.path)) : std::nullopt),
         choice_(choose_detector(options.detection, observer)),
-        inputs_{input, choice_.model, options.regions.source},
+        inputs_(inputs_of_encryption(input, choice_, options)),
         regions_(options.regions, observer),
         card_(engine, observer),
         reader_(input, {engine.threads(), options.input, options.duration_seconds,
@@ -99,11 +100,12 @@ class Encryption {
         live_(reader_.file().is_live()),
         repeatable_(reader_.file().is_repeatable()),
         low_delay_(!repeatable_ || output.path == "-" || has_live_outputs(options)),
-        finder_(make_face_finder(engine, choice_, options.detection,
-                                 {.tick = av_q2d(reader_.time_base()),
-                                  .first_number = regions_.first_free_track(),
-                                  .lists_lost_tracks = supervisor == nullptr},
-                                 observer)),
+        finder_(finder ? std::move(finder)
+                       : make_face_finder(engine, choice_, options.detection,
+                                          {.tick = av_q2d(reader_.time_base()),
+                                           .first_number = regions_.first_free_track(),
+                                           .lists_lost_tracks = supervisor == nullptr},
+                                          observer)),
         extras_(reader_.file(), recording_container(output.path),
                 {reader_.origin(), options.keep_location}, observer),
         segment_setup_{
@@ -356,6 +358,7 @@ class Encryption {
     summary.searched_for = describe_search(choice_.detector, options_.detection);
     summary.face_coding = coding_;
     summary.lost_tracks = finder_->lost_tracks();
+    summary.kept_faces = finder_->kept_faces();
     summary.live = live_;
     summary.dropped_frames = losses_.dropped_frames;
     summary.shortfall = losses_.damage;
@@ -439,12 +442,27 @@ VideoSummary encrypt_video(Engine& engine, const std::vector<PublicKey>& recipie
                            const fs::path& input, const Output& output,
                            const EncryptOptions& options, const Observer& observer) {
   check_recipients(recipients);
+  if (!options.keep_people.empty() && options.detection.detector == Detector::None)
+    throw UsageError("`keep_person` is for the faces that a detector finds");
   if (image::kind_named(output.path)) {
     if (has_live_outputs(options)) throw UsageError("`publish` and `hls` are not for a photo");
     return encrypt_photo(engine, recipients, input, output, options, observer);
   }
   check_recording(options, output.path);
-  return Encryption(engine, recipients, input, output, options, observer).run();
+  if (options.keep_people.empty())
+    return Encryption(engine, recipients, input, output, options, observer).run();
+  const DetectorChoice choice = choose_detector(options.detection, {});
+  if (!options.segment_seconds) {
+    // Or the search would be for nothing.
+    const OutputFile trial(output, inputs_of_encryption(input, choice, options));
+  }
+  auto found = std::make_unique<FirstReading>(engine, input, choice, options,
+                                              GivenRegions(options.regions, {}).first_free_track(),
+                                              as_half(observer, 0));
+  const Observer second_half = as_half(observer, found->frames());
+  return Encryption(engine, recipients, input, output, options, second_half, nullptr,
+                    std::move(found))
+      .run();
 }
 
 }  // namespace faceveil

@@ -22,6 +22,7 @@
 #include "pipeline/run/photo_summary.hpp"
 #include "pipeline/run/warn.hpp"
 #include "pipeline/seal/concealer.hpp"
+#include "pipeline/seal/kept_people.hpp"
 #include "pipeline/seal/previewer.hpp"
 #include "pipeline/sign/photo_signature.hpp"
 
@@ -57,19 +58,6 @@ class PixelLease {
   std::uint64_t pixels_;
 };
 
-image::Kind concealed_kind(const fs::path& output, const EncryptOptions& options) {
-  const std::optional<image::Kind> kind = image::kind_named(output);
-  if (!kind || (kind != image::Kind::Jpeg && kind != image::Kind::Png)) {
-    throw UsageError(display_name(output) +
-                     ": only JPEG and PNG can hold a sealed photo; end the name in .jpg or .png");
-  }
-  image::check_lossless(output, options.encoding.lossless);
-  if (options.segment_seconds || options.input.live) {
-    throw UsageError("`segment` and `live` are for videos; end the output's name in .mp4");
-  }
-  return *kind;
-}
-
 // They are no error, since a folder has one set of options for its videos and its photos.
 void warn_of_video_options(const EncryptOptions& options, const Observer& observer) {
   const EncoderOptions& encoding = options.encoding;
@@ -94,34 +82,24 @@ void refuse_concealed_photo(const std::string& name) {
               "conceal more, decrypt it first");
 }
 
-VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipients,
-                           const fs::path& input, const Output& output,
-                           const EncryptOptions& options, const Observer& observer) {
-  const image::Kind kind = concealed_kind(output.path, options);
-  const DetectorChoice choice = choose_detector(options.detection, observer);
-  const std::string name = display_name(input);
-  const std::vector<std::uint8_t> original = image::read_picture_file(input, observer.stop);
-  if (!image::kind_of(original) && (!is_photo_name(input) || image::looks_like_video(original))) {
-    refuse_as_photo(name, "no photo of a kind that faceveil reads");
+image::Kind concealed_kind(const fs::path& output, const EncryptOptions& options) {
+  const std::optional<image::Kind> kind = image::kind_named(output);
+  if (!kind || (kind != image::Kind::Jpeg && kind != image::Kind::Png)) {
+    throw UsageError(display_name(output) +
+                     ": only JPEG and PNG can hold a sealed photo; end the name in .jpg or .png");
   }
-  const image::Image source(original, name);
-  if (source.is_concealed()) refuse_concealed_photo(name);
-  if (source.is_animation()) refuse_as_photo(name, "an animation");
-  check_zones(options.detection.keep, source.size(), "`keep`");
-  check_zones(options.conceal, source.size(), "`conceal`");
-  OutputFile file(output, {input, choice.model, options.regions.source}, {.warn = observer.warn});
-  warn_of_video_options(options, observer);
+  image::check_lossless(output, options.encoding.lossless);
+  if (options.segment_seconds || options.input.live) {
+    throw UsageError("`segment` and `live` are for videos; end the output's name in .mp4");
+  }
+  return *kind;
+}
 
-  const PixelLease lease(source.size());
-  Frame frame{.picture = source.decode(image::Image::Depth::Eight), .duration = 1, .last = true};
-  GivenRegions regions(options.regions, observer);
-  frame.faces = find_faces_in_still(engine, choice, options.detection, source, *frame.picture,
-                                    regions.first_free_track(), observer);
-  regions.add_to(frame);
-  regions.check_all_used(false);
-  for (const Rect& zone : FixedZones(options.conceal).in(frame)) frame.faces.push_back({zone});
-  if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
-
+VideoSummary write_concealed_photo(const std::vector<PublicKey>& recipients,
+                                   const OriginalPhoto& photo, const Frame& frame, OutputFile& file,
+                                   const EncryptOptions& options, const Observer& observer) {
+  const auto& [original, source, name, extension] = photo;
+  const image::Kind kind = concealed_kind(file.path(), options);
   const FrameInfo layout = layout_of(frame);
   apply_mask(*frame.picture, layout, options.mask, nullptr);
   Previewer(observer).show(frame);
@@ -145,7 +123,7 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
                        .width = layout.width,
                        .height = layout.height,
                        .mask = static_cast<std::uint8_t>(options.mask),
-                       .extension = original_extension(input, source.kind()),
+                       .extension = extension,
                        .picture = image::digest_of_picture(picture),
                        .faces = layout.records};
   host::SecretDigest salt{};
@@ -161,9 +139,45 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
 
   VideoSummary summary = photo_summary(info, whole.size(), observer);
   summary.outputs = {file.path()};
+  summary.face_coding = FaceCoding::Lossless;
+  return summary;
+}
+
+VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipients,
+                           const fs::path& input, const Output& output,
+                           const EncryptOptions& options, const Observer& observer) {
+  concealed_kind(output.path, options);
+  const DetectorChoice choice = choose_detector(options.detection, observer);
+  const std::string name = display_name(input);
+  const std::vector<std::uint8_t> original = image::read_picture_file(input, observer.stop);
+  if (!image::kind_of(original) && (!is_photo_name(input) || image::looks_like_video(original))) {
+    refuse_as_photo(name, "no photo of a kind that faceveil reads");
+  }
+  const image::Image source(original, name);
+  if (source.is_concealed()) refuse_concealed_photo(name);
+  if (source.is_animation()) refuse_as_photo(name, "an animation");
+  check_zones(options.detection.keep, source.size(), "`keep`");
+  check_zones(options.conceal, source.size(), "`conceal`");
+  OutputFile file(output, inputs_of_encryption(input, choice, options), {.warn = observer.warn});
+  warn_of_video_options(options, observer);
+
+  const PixelLease lease(source.size());
+  Frame frame{.picture = source.decode(image::Image::Depth::Eight), .duration = 1, .last = true};
+  GivenRegions regions(options.regions, observer);
+  frame.faces = find_faces_in_still(engine, choice, options.detection, source, *frame.picture,
+                                    regions.first_free_track(), observer);
+  const std::uint64_t kept = keep_people_in_still(frame, options.keep_people, name, observer);
+  regions.add_to(frame);
+  regions.check_all_used(false);
+  for (const Rect& zone : FixedZones(options.conceal).in(frame)) frame.faces.push_back({zone});
+  if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
+
+  VideoSummary summary = write_concealed_photo(
+      recipients, {original, source, name, original_extension(input, source.kind())}, frame, file,
+      options, observer);
+  summary.kept_faces = kept;
   summary.detector = choice.detector;
   summary.searched_for = describe_search(choice.detector, options.detection);
-  summary.face_coding = FaceCoding::Lossless;
   return summary;
 }
 

@@ -7,7 +7,7 @@ faceveil_test(video_app_test DRIVER
           irregular_test.cpp limits_test.cpp live_test.cpp models_test.cpp outputs_test.cpp
           pipes_test.cpp recording_editor.cpp reseal_test.cpp round_trip_test.cpp signatures_test.cpp
           sound_test.cpp tampering_test.cpp terminal_test.cpp tls_test.cpp tracks_test.cpp workspace.cpp
-          live_outputs_test.cpp serve_test.cpp site_file_test.cpp
+          live_outputs_test.cpp review_test.cpp serve_test.cpp site_file_test.cpp
   LIBRARIES faceveil::video fmt::fmt OpenSSL::SSL nlohmann_json::nlohmann_json
             PkgConfig::FACEVEIL_FFMPEG faceveil_opencv)
 add_dependencies(video_app_test faceveil)

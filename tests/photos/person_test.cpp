@@ -100,6 +100,34 @@ TEST_F(OnePerson, OnlyTheirFacesComeBackEvenFromATrackThatChangesHands) {
   EXPECT_EQ(tracks[5]["obstacle"], "no_face");
 }
 
+TEST_F(OnePerson, IsKeptVisibleAloneEvenIfSomebodyTakesTheirPlace) {
+  ffmpeg(fmt::format(
+      "-loop 1 -i {} -loop 1 -i {} -loop 1 -i {} -lavfi "
+      "[0][2]overlay=enable=gte(n\\,4)[a];[a][1]hstack -frames:v 8 -pix_fmt yuv420p in.mp4",
+      photo(4, 2), photo(5, 1), photo(6, 1)));
+  const auto keep = [&](const std::string& arguments, int subject) {
+    return faceveil("encrypt -r m.pub --face-model facenet.pb --preprocess facenet --keep-person " +
+                    photo(subject, 1) + " " + arguments);
+  };
+  // Frame by frame, whether the middle of a face is masked.
+  const auto masks = [&](const std::string& file, int x) {
+    std::string verdicts;
+    for (const char sample : luma(file, fmt::format("{},160,2,2", x)))
+      verdicts += sample / 20 == 0 ? 'M' : 'F';
+    return verdicts;
+  };
+  EXPECT_THAT(keep("in.mp4 -o kept.mp4", 4).out, HasSubstr("--keep-person: 4 faces"));
+  EXPECT_EQ(masks("kept.mp4", 160), std::string(16, 'F') + std::string(16, 'M'));
+  EXPECT_EQ(masks("kept.mp4", 480), std::string(32, 'M'));
+
+  make_pair("pair.png");
+  EXPECT_THAT(keep("pair.png -o kept.png --keep-person " + photo(4, 2), 5),
+              ExitsWith(0, "is surely that of photos/s05/1.jpg, who stays concealed"));
+  ASSERT_THAT(sealed_regions("kept.png"), testing::SizeIs(1));
+  EXPECT_LT(sealed_regions("kept.png").front().x, 160);
+  EXPECT_THAT(keep("in.mp4 -o live.mp4 --live", 4), ExitsWith(2, "reads the input twice"));
+}
+
 TEST_F(OnePerson, AnotherMaskOverTheirFaceStaysAndIsReported) {
   copy(photo(4, 1), "him.jpg");
   write_file(path("boxes.csv"), "frame,x,y,w,h,track\n0,80,70,160,180,1\n0,140,70,160,180,2\n");

@@ -35,6 +35,30 @@ TEST(Regions, ReadsTheSameTableHoweverItWasSaved) {
   }
 }
 
+TEST(Regions, FillsTheFramesBetweenATracksKeyFrames) {
+  const auto boxes = [](const std::string& rows) {
+    std::map<std::uint64_t, std::array<int, 4>> by_frame;
+    for (const Region& box :
+         parse_regions("frame,x,y,w,h,track,Keyframe\n" + rows, "a.csv").regions)
+      by_frame[box.frame] = {box.x, box.y, box.width, box.height};
+    return by_frame;
+  };
+  using testing::Pair;
+  EXPECT_THAT(boxes("3,10,-3,13,10,7,TRUE\n9,1,1,1,1,7,\n0,0,0,10,10,7,1\n20,1,1,1,1,7,no\n"),
+              ElementsAre(Pair(0, ElementsAre(0, 0, 10, 10)), Pair(1, ElementsAre(3, -1, 12, 10)),
+                          Pair(2, ElementsAre(6, -2, 13, 10)), Pair(3, ElementsAre(10, -3, 13, 10)),
+                          Pair(9, testing::_), Pair(20, testing::_)));
+  for (const auto& [rows, cause] : std::initializer_list<std::pair<std::string, const char*>>{
+           {"0,0,0,9,9,,1\n5,0,0,9,9,,1\n", "line 2: a key frame needs a track"},
+           {"0,0,0,9,9,1,1\n5,0,0,9,9,2,1\n", "line 2: track 1 has no second key frame"},
+           {"0,0,0,9,9,1,1\n0,5,0,9,9,1,1\n", "line 3: track 1 has a key frame there in line 2"},
+           {"0,0,0,9,9,1,1\n99999999999,5,0,9,9,1,1\n", "line 3: the key frames make more than"},
+           {"0,0,0,9,9,1,maybe\n", "line 2"}}) {
+    const auto read = [&boxes, text = rows] { boxes(text); };
+    EXPECT_THAT(read, ThrowsMessage<Error>(HasSubstr(cause)));
+  }
+}
+
 TEST(Regions, KeepsTracksAndLineNumbers) {
   EXPECT_THAT(parse_regions("Title\r\nframe,x,y,w,h,track\r\n\r\n1,2,3,4,5,6\r\n", "a.csv").regions,
               ElementsAre(Region{1, 2, 3, 4, 5, 6, 4}));

@@ -19,7 +19,9 @@ def folder(root, data, tmp_path):
     shutil.copy(root / "samples/astronaut.mp4", tmp_path / "street.mp4")
     shutil.copy(data / "reported/phone.heic", tmp_path / "party.heic")
     for scheme, name in [("mldsa44", "camera"), ("mlkem768", "bob")]:
-        subprocess.run(["faceveil", "keygen", "--scheme", scheme, "-o", tmp_path / name], check=True)
+        subprocess.run(
+            ["faceveil", "keygen", "--scheme", scheme, "-o", tmp_path / name], check=True
+        )
     random = np.random.default_rng(1)
     people = random.normal(size=(PEOPLE, 128))
 

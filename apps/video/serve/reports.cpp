@@ -92,20 +92,11 @@ http::Reply health_of(const SiteReport& site) {
           "application/json"};
 }
 
-std::optional<http::Reply> page_file(std::string_view path) {
-  constexpr char kPage[] =
-#include "serve/status.html.inc"
-      ;
-  constexpr char kScript[] =
-#include "serve/status.js.inc"
-      ;
-  constexpr char kStyle[] =
-#include "serve/status.css.inc"
-      ;
-  if (path == "/") return http::Reply{200, kPage, "text/html; charset=utf-8"};
-  if (path == "/status.js") return http::Reply{200, kScript, "text/javascript; charset=utf-8"};
-  if (path == "/status.css") return http::Reply{200, kStyle, "text/css; charset=utf-8"};
-  return std::nullopt;
+const http::PageFiles& status_page() {
+  static const http::PageFiles files = {
+#include "serve/page.inc"
+  };
+  return files;
 }
 
 }  // namespace faceveil::cli

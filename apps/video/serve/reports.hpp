@@ -21,8 +21,8 @@ struct SiteReport {
 http::Reply metrics_of(const SiteReport& site);
 // As JSON, with status 503 unless every camera is recording.
 http::Reply health_of(const SiteReport& site);
-// The status page, or a file that it loads.
-std::optional<http::Reply> page_file(std::string_view path);
+// With the files that it loads.
+const http::PageFiles& status_page();
 
 // A library's message, with its settings named as in a site's file.
 std::string with_keys(std::string text);

@@ -168,7 +168,8 @@ class Service {
       return {.status = 405, .body = "only GET is served\n", .headers = {{"Allow", "GET, HEAD"}}};
     if (call.path == "/metrics") return metrics_of(report());
     if (call.path == "/health") return health_of(report());
-    if (std::optional<http::Reply> file = page_file(call.path)) return *std::move(file);
+    if (std::optional<http::Reply> file = http::page_file(status_page(), call.path))
+      return *std::move(file);
     for (const Entry& entry : entries_) {
       if (!call.path.starts_with('/' + entry.name + '/')) continue;
       std::optional<std::string> file =

@@ -41,6 +41,7 @@ std::string_view objection_to(std::string_view key) {
   if (key == "preview") return "is not for a camera, which the status page shows";
   if (key == "duration") return "is not for a camera, which records until the service ends";
   if (key == "regions") return "counts frames, which a camera may drop; conceal hides a fixed zone";
+  if (key == "keep_person") return "needs a file, which is read twice; keep leaves a zone visible";
   if (key == "password") return "belongs in a file of its own, which password_file names";
   if (key == "backend" || key == "device" || key == "threads")
     return "holds for the whole process, so it is an option of 'faceveil serve'";

@@ -1,4 +1,5 @@
-// Somebody to look for in recordings: see DecryptOptions::person, and docs/photos.md.
+// Somebody to look for in recordings: see DecryptOptions::person, EncryptOptions::keep_people and
+// docs/photos.md.
 #pragma once
 
 #include <filesystem>
@@ -28,6 +29,8 @@ class Person {
 
   const std::vector<std::filesystem::path>& photos() const { return photos_; }
   double threshold() const { return threshold_; }
+  // The same for the same photos, model and threshold.
+  std::string fingerprint() const;
 
  private:
   friend class PersonSearch;

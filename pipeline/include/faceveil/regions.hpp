@@ -27,8 +27,13 @@ struct RegionList {
   std::vector<Region> regions;
 };
 
-// Reads a table with the columns frame, x, y, w, h and perhaps track. Both throw Error, naming the
-// line and the cause, rather than pass over a row.
+// A rectangle for each frame between two key frames, moving evenly and rounded outwards. They have
+// the track and the line of the later one.
+std::vector<Region> interpolate(const Region& earlier, const Region& later);
+
+// Reads a table with the columns frame, x, y, w, h and perhaps track and keyframe, and fills in the
+// frames between key frames. Both throw Error, naming the line and the cause, rather than pass over
+// a row.
 RegionList parse_regions(std::string_view text, std::string source);
 RegionList load_regions(const std::filesystem::path& path);
 

@@ -108,6 +108,8 @@ struct InputOptions {
   bool insecure = false;  // any server is accepted, and so may get the password
 };
 
+class Person;
+
 struct EncryptOptions {
   DetectionOptions detection;
   RegionList regions;         // concealed as given, beside the faces that are found
@@ -124,9 +126,10 @@ struct EncryptOptions {
   // file is then read no faster than it plays.
   std::string publish;        // an rtsp, rtmp or srt URL, which gets the sound too
   std::filesystem::path hls;  // NAME.m3u8, with its last few segments beside it
+  // Each stays visible wherever a face is surely theirs. The input is read twice, so it must be a
+  // file. `regions` and `conceal` win.
+  std::vector<Person*> keep_people;
 };
-
-class Person;
 
 struct DecryptOptions {
   EncoderOptions encoding;
@@ -263,6 +266,7 @@ struct VideoSummary {
   std::string searched_for;  // in words; empty under Detector::None
   std::optional<FaceCoding> face_coding;
   std::vector<LostTrack> lost_tracks;
+  std::uint64_t kept_faces = 0;  // left visible for EncryptOptions::keep_people, over all frames
   bool live = false;
   std::vector<std::string> omitted;  // what the source has and the recording lacks, in words
 

@@ -25,10 +25,11 @@ async function listSegments(name) {
 function mediaType(bytes) {
   const at = String.fromCharCode(...bytes.subarray(0, 4096)).indexOf("avcC");
   const hex = [...bytes.subarray(at + 5, at + 8)].map((byte) => byte.toString(16).padStart(2, "0"));
-  return `video/mp4; codecs="${at < 0 ? "hvc1.1.6.L153.B0" : "avc1." + hex.join("")}"`;
+  return `video/mp4; codecs="${at < 0 ? "hvc1.1.6.L153.B0" : `avc1.${hex.join("")}`}"`;
 }
 
-const event = (target, name) => new Promise((done) => target.addEventListener(name, done, { once: true }));
+const event = (target, name) =>
+  new Promise((done) => target.addEventListener(name, done, { once: true }));
 
 // Until the stream breaks off, or the page has fallen behind it.
 async function playStretch(video, name) {
@@ -41,7 +42,10 @@ async function playStretch(video, name) {
   await event(source, "sourceopen");
   const buffer = source.addSourceBuffer(mediaType(header));
   buffer.mode = "sequence";
-  const append = (bytes) => (buffer.appendBuffer(bytes), event(buffer, "updateend"));
+  const append = (bytes) => {
+    buffer.appendBuffer(bytes);
+    return event(buffer, "updateend");
+  };
   await append(header);
   await append(await load(latest.file));
   while (video.isConnected) {
@@ -62,7 +66,8 @@ async function playStretch(video, name) {
 async function play(video, name) {
   // An iPhone has only its own player.
   if (!window.MediaSource) video.src = address(`${name}/live.m3u8`);
-  while (window.MediaSource && video.isConnected) await playStretch(video, name).catch(() => pause(1));
+  while (window.MediaSource && video.isConnected)
+    await playStretch(video, name).catch(() => pause(1));
 }
 
 const main = document.querySelector("main");
@@ -78,8 +83,9 @@ function showCamera(name, camera) {
   }
   const section = sections.get(name);
   section.classList.toggle("down", !camera.recording);
-  section.querySelector(".state").textContent =
-    camera.recording ? "Recording" : `Not recording: ${camera.problem}`;
+  section.querySelector(".state").textContent = camera.recording
+    ? "Recording"
+    : `Not recording: ${camera.problem}`;
   section.querySelector(".figures").textContent = [
     `Frames ${camera.frames}`,
     `dropped ${camera.dropped_frames}`,
@@ -110,7 +116,7 @@ function show(health) {
   }
 }
 
-for (;; await pause(1)) {
+for (; ; await pause(1)) {
   const asked = fetch(address("health"), { signal: AbortSignal.timeout(5000) });
   show(await asked.then((reply) => reply.json()).catch(() => null));
 }
