@@ -32,7 +32,7 @@ if(FACEVEIL_SERVICE)
   list(APPEND recommended libgrpc++-dev libprotobuf-dev)
 endif()
 if(FACEVEIL_VIDEO)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS opencv-data)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "opencv-data, procps")  # the unit reloads by kill
   list(APPEND recommended
        libprotobuf-dev  # for reading ONNX files
        ca-certificates  # for the models' hub, and for https inputs

@@ -14,4 +14,18 @@ inline void reuse_freed_blocks([[maybe_unused]] int up_to_mib) {
 #endif
 }
 
+// For a program that runs for long. Its threads come and go, and each of glibc's many arenas
+// would in time grow to the most that it was ever asked for. Call it before any thread.
+inline void share_few_arenas() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 2);
+#endif
+}
+
+inline void return_freed_blocks() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 }  // namespace faceveil::cli

@@ -72,7 +72,10 @@ std::optional<Reply> objection_to_body(const httplib::Request& request, std::siz
 
 void send(const Reply& reply, const httplib::Request& request, httplib::Response& response) {
   // Ranges are not served: the library would hold every part of one in memory.
-  const_cast<httplib::Request&>(request).ranges.clear();
+  auto& asked = const_cast<httplib::Request&>(request);
+  asked.ranges.clear();
+  // Nor is anything compressed, which takes its Brotli seconds for a megabyte.
+  asked.headers.erase("Accept-Encoding");
   response.status = reply.status;
   for (const auto& [name, value] : reply.headers) response.set_header(name, value);
   response.set_content(reply.body, reply.type);

@@ -26,8 +26,6 @@ class Camera::Impl final : public Supervisor {
     options.segment_seconds = options.segment_seconds.value_or(kSegmentSeconds);
     // Or a segment would stay open, and could not expire, for as long as its camera is away.
     options.input.reconnect_seconds = options.input.reconnect_seconds.value_or(kReconnectSeconds);
-    std::error_code absent;
-    options.input.live |= std::filesystem::is_fifo(setup_.input, absent);
     if (!options.publish.empty()) status_.publishing = false;
     thread_ = std::jthread([this](const std::stop_token& stop) { supervise(stop); });
   }
@@ -88,6 +86,8 @@ class Camera::Impl final : public Supervisor {
     if (is_full()) throw Error("no room");
     const host::NameLock alone(index_.path());
     run_bytes_ = 0;
+    std::error_code absent;
+    setup_.options.input.live |= std::filesystem::is_fifo(setup_.input, absent);
     const Observer observer{.warn = [this](const std::string& text) { warn(text); },
                             .stop = [&] { return stop.stop_requested(); }};
     const VideoSummary summary = encrypt_supervised(

@@ -30,7 +30,9 @@ void check_camera_input(const fs::path& input, const InputOptions& options) {
   }
   std::error_code absent;
   const fs::file_status status = fs::status(input, absent);
-  const bool may_come = !options.format.empty() || input.native().starts_with("/dev/");
+  const bool lacks_its_scheme = input.native().find('@') != std::string::npos;
+  const bool may_come =
+      !lacks_its_scheme && (!options.format.empty() || input.native().starts_with("/dev/"));
   if (absent ? may_come : fs::is_fifo(status) || fs::is_character_file(status)) return;
   throw UsageError(
       "`input` takes a URL such as rtsp://camera.local/main, a device or a named pipe; for a file, "
@@ -55,6 +57,14 @@ void try_encoder(const EncoderOptions& options) {
 
 }  // namespace
 
+bool reads_a_path(const std::string& input_format) try {
+  if (input_format.empty()) return true;
+  const AVInputFormat* format = av::locate("rtsp://", input_format).format;
+  return format != nullptr && (format->flags & AVFMT_NOFILE) == 0;
+} catch (const UsageError&) {
+  return true;  // check_camera names the format that is unknown
+}
+
 void check_camera(Engine& engine, const CameraSetup& setup, const Observer& observer) {
   constexpr std::size_t kLongestName = 64;
   const auto is_plain = [](unsigned char letter) {
@@ -70,6 +80,7 @@ void check_camera(Engine& engine, const CameraSetup& setup, const Observer& obse
   try_encoder(options.encoding);
   check_camera_input(setup.input, options.input);
   check_camera_folder(setup.folder);
+  if (!options.hls.empty()) check_camera_folder(fs::absolute(options.hls).parent_path());
   make_face_finder(engine, choose_detector(options.detection, observer), options.detection,
                    {.tick = 1}, observer);
 }

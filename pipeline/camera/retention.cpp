@@ -37,7 +37,9 @@ class StoredSegments {
       }
       if (error) continue;
       report_.stored_bytes += bytes;
-      if (is_finished) deletable_.push_back({path, bytes, written});
+      // A segment that has been touched since would shield all that follow it.
+      if (is_finished)
+        deletable_.push_back({path, bytes, std::min(written, index_.stamp_of(path))});
     }
   }
 
@@ -106,7 +108,9 @@ std::vector<RetentionReport> apply_retention(const std::vector<Retention>& folde
   }
   const auto all_are_over = [&] {
     double bytes = 0;
-    for (const StoredSegments& stored : all) bytes += stored.report().stored_bytes;
+    // The others must not pay for a folder in which nothing can be deleted.
+    for (const StoredSegments& stored : all)
+      bytes += stored.report().failure.empty() ? stored.report().stored_bytes : 0;
     return gigabytes && bytes > 1e9 * *gigabytes;
   };
   while (all_are_over() &&

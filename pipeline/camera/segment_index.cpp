@@ -25,6 +25,12 @@ void SegmentIndex::stamp(const fs::path& segment, WallTime last_frame) const {
                       ignored);
 }
 
+fs::file_time_type SegmentIndex::stamp_of(const fs::path& segment) const {
+  std::error_code gone;
+  const fs::file_time_type time = fs::last_write_time(path_ / segment.filename(), gone);
+  return gone ? fs::file_time_type::max() : time;
+}
+
 void SegmentIndex::forget(const fs::path& segment) const {
   std::error_code ignored;  // the next pass tries again
   fs::remove(path_ / segment.filename(), ignored);
@@ -43,9 +49,8 @@ std::vector<fs::path> SegmentIndex::segments() const {
 
 std::optional<WallTime> SegmentIndex::last_frame() const {
   for (std::vector<fs::path> all = segments(); !all.empty(); all.pop_back()) {
-    std::error_code gone;
-    const auto time = fs::last_write_time(path_ / all.back().filename(), gone);
-    if (!gone && is_taken(all.back()))
+    const fs::file_time_type time = stamp_of(all.back());
+    if (time != fs::file_time_type::max() && is_taken(all.back()))
       return std::chrono::floor<WallTime::duration>(std::chrono::file_clock::to_sys(time));
   }
   return std::nullopt;

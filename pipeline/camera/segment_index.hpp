@@ -19,6 +19,8 @@ class SegmentIndex {
   // Throws Error.
   void add(const std::filesystem::path& segment) const;
   void stamp(const std::filesystem::path& segment, WallTime last_frame) const;
+  // The latest of all times, if it cannot be read.
+  std::filesystem::file_time_type stamp_of(const std::filesystem::path& segment) const;
   void forget(const std::filesystem::path& segment) const;
 
   // Oldest first. Some may be gone, or have no name yet.

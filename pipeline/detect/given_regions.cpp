@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "faceveil/error.hpp"
@@ -16,6 +17,21 @@ GivenRegions::GivenRegions(RegionList list, const Observer& observer)
     warn(observer, list_.source + " lists no rectangles");
   std::ranges::sort(list_.regions, {},
                     [](const Region& region) { return std::pair(region.frame, region.line); });
+  // Key frames whose column was not understood would leave the faces between them bare.
+  std::map<std::uint32_t, std::uint64_t> latest;
+  const Region* leap = nullptr;
+  for (const Region& region : list_.regions) {
+    const std::uint64_t before =
+        std::exchange(latest.try_emplace(region.track, region.frame).first->second, region.frame);
+    if (region.frame == before + 1) return;
+    if (region.frame > before && region.track != 0 && leap == nullptr) leap = &region;
+  }
+  if (leap == nullptr) return;
+  warn(
+      observer,
+      fmt::format(
+          "{}: track {} leaps over frames, which stay bare; a 1 in a column keyframe fills them in",
+          place(*leap), leap->track));
 }
 
 void GivenRegions::add_to(Frame& frame) {

@@ -84,7 +84,8 @@ void read_rectangles(
 }
 
 bool is_key_frame_row(const host::Table& table, const host::Row& row) {
-  static constexpr std::string_view kHeadings[] = {"keyframe", "key frame", "key_frame"},
+  static constexpr std::string_view kHeadings[] = {"keyframe",  "key frame", "key_frame",
+                                                   "key-frame", "keyframes", "key frames"},
                                     kYes[] = {"yes", "y", "true", "x"},
                                     kNo[] = {"no", "n", "false", ""};
   const std::optional<std::size_t> place = table.column(kHeadings);

@@ -25,9 +25,15 @@ std::span<const std::uint8_t> header_of(const AVCodecParameters& coding) {
 Broadcast::Broadcast(const EncryptOptions& options, bool overwrite, Playlist* in_memory,
                      const std::vector<Track>& sound, const Observer& observer) {
   if (in_memory != nullptr) outlets_.emplace_back("HLS", segmenter(*in_memory), observer);
-  if (!options.hls.empty())
-    outlets_.emplace_back(options.hls, segmenter(on_disk_.emplace(options.hls, overwrite)),
-                          observer);
+  try {
+    if (!options.hls.empty())
+      outlets_.emplace_back(options.hls, segmenter(on_disk_.emplace(options.hls, overwrite)),
+                            observer);
+  } catch (const Error& error) {
+    if (in_memory == nullptr) throw;
+    // Nobody is there to mend it, and a camera's recording matters more.
+    warn(observer, fmt::format("recording without `hls`: {}", error.what()));
+  }
   if (options.publish.empty()) return;
   const std::string name = display_name(options.publish);
   publisher_ = &outlets_.emplace_back(name, publisher(options.publish), observer);

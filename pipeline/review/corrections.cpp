@@ -5,8 +5,33 @@
 #include <algorithm>
 
 #include "faceveil/error.hpp"
+#include "pipeline/review/footage.hpp"
 
 namespace faceveil {
+namespace {
+
+// Each chain has one box in a frame, which overlaps that in the frame before.
+std::vector<std::vector<Region>> chains_of(const std::vector<Region>& boxes) {
+  std::vector<std::vector<Region>> chains;
+  std::vector<std::size_t> open;
+  for (const Region& box : boxes) {
+    std::erase_if(open, [&](std::size_t at) { return chains[at].back().frame + 1 < box.frame; });
+    const auto fit = [&](std::size_t at) {
+      const Region& latest = chains[at].back();
+      return latest.frame < box.frame ? overlap(box_of(latest), box_of(box)) : 0;
+    };
+    const auto best = std::ranges::max_element(open, {}, fit);
+    if (best != open.end() && fit(*best) > 0.3F) {
+      chains[*best].push_back(box);
+    } else {
+      open.push_back(chains.size());
+      chains.push_back({box});
+    }
+  }
+  return chains;
+}
+
+}  // namespace
 
 ReviewedTrack::ReviewedTrack(std::uint32_t number, std::vector<Region> boxes) {
   for (Region& box : boxes) box.track = number;
@@ -30,7 +55,13 @@ const Region& ReviewedTrack::near(std::uint64_t frame) const {
 
 TrackList::TrackList(std::uint64_t frames, std::map<std::uint32_t, std::vector<Region>> boxes)
     : frames_(frames) {
+  const auto unnumbered = boxes.extract(0);
   for (auto& [number, own] : boxes) tracks_.try_emplace(number, number, std::move(own));
+  if (!unnumbered) return;
+  for (std::vector<Region>& chain : chains_of(unnumbered.mapped())) {
+    const std::uint32_t number = free_number();
+    tracks_.try_emplace(number, number, std::move(chain));
+  }
 }
 
 const ReviewedTrack& TrackList::track(std::uint32_t number) const {
@@ -111,6 +142,15 @@ void TrackList::merge(std::uint32_t number, std::uint32_t into) {
   if (number == into) throw UsageError("merging takes two tracks");
   if (track(number).state != TrackState::Concealed || track(into).state != TrackState::Concealed)
     throw UsageError("only concealed tracks can be merged");
+  for (const Region& box : track(number).boxes()) {
+    const std::span<const Region> beside = track(into).at(box.frame);
+    const auto touches = [&](const Region& other) {
+      return overlap(box_of(box), box_of(other)) > 0;
+    };
+    if (beside.empty() || std::ranges::any_of(beside, touches)) continue;
+    throw UsageError(fmt::format("tracks {} and {} are apart in frame {}, so they are two people",
+                                 number, into, box.frame));
+  }
   add_boxes(into, track(number).boxes());
   tracks_.erase(number);
 }

@@ -71,9 +71,11 @@ void DoubtSearch::search(Engine& engine, const DetectorChoice& detector,
     if (is_cut) cuts_.insert(at);
     for (const Detection& face : found) {
       const Doubt sighting{region_of(at, scene.to_picture(face.box), 0), face.confidence};
-      if (face.confidence >= kWeakestSighting && !box_of(sighting.place).empty() &&
-          !is_settled(sighting, outline.tracks)) {
+      if (face.confidence < kWeakestSighting || box_of(sighting.place).empty()) continue;
+      if (!is_settled(sighting, outline.tracks)) {
         note_sighting(sighting);
+      } else if (face.confidence >= kClearSighting) {
+        hidden_.push_back(sighting);
       }
     }
     state_.searched_frames = at + 1;
@@ -116,17 +118,40 @@ void DoubtSearch::add_lost_tracks(const TrackList& tracks, std::vector<Doubt>& q
   }
 }
 
+// A mask that was removed as false may have hidden a face for a while. Each gives one doubt.
+void DoubtSearch::add_uncovered_faces(const TrackList& tracks, std::vector<Doubt>& queue) const {
+  const auto frame_of = [](const Doubt& doubt) { return doubt.place.frame; };
+  for (const auto& [number, track] : tracks.all()) {
+    if (track.state != TrackState::Removed) continue;
+    auto face = std::ranges::lower_bound(hidden_, track.boxes().front().frame, {}, frame_of);
+    for (; face != hidden_.end() && face->place.frame <= track.boxes().back().frame; ++face) {
+      const Box mask = box_of(track.near(face->place.frame));
+      if (share_inside(box_of(face->place), mask) < 0.5F || is_settled(*face, tracks)) continue;
+      if (!is_dismissed(*face, tracks)) queue.push_back(*face);
+      break;
+    }
+  }
+}
+
 Doubts DoubtSearch::left_by(const TrackList& tracks) const {
   const std::lock_guard lock(mutex_);
   Doubts doubts = state_;
   add_lost_tracks(tracks, doubts.queue);
+  add_uncovered_faces(tracks, doubts.queue);
   for (Trail trail : trails_) {
-    if (std::ranges::any_of(trail, [&](const Doubt& one) { return is_dismissed(one, tracks); }))
-      continue;
     std::ranges::stable_sort(trail, std::greater(), &Doubt::confidence);
-    const auto open =
-        std::ranges::find_if(trail, [&](const Doubt& one) { return !is_settled(one, tracks); });
-    if (open != trail.end()) doubts.queue.push_back(*open);
+    // A face may later pass over what was dismissed.
+    const auto seen =
+        std::ranges::find_if(trail, [&](const Doubt& one) { return is_dismissed(one, tracks); });
+    if (seen != trail.end()) {
+      const float judged = seen->confidence.value_or(0) + kWeakestSighting;
+      std::erase_if(trail, [&](const Doubt& one) { return one.confidence <= judged; });
+    }
+    std::erase_if(trail, [&](const Doubt& one) { return is_settled(one, tracks); });
+    if (trail.empty()) continue;
+    const auto [first, last] = std::ranges::minmax(trail, {}, &Doubt::first_frame);
+    doubts.queue.push_back(
+        {trail.front().place, trail.front().confidence, first.first_frame, last.last_frame});
   }
   std::ranges::sort(doubts.queue, {}, [](const Doubt& doubt) {
     return std::tuple(-doubt.confidence.value_or(kLostTrackRank), doubt.place.frame, doubt.place.x);

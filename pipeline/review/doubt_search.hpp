@@ -34,12 +34,14 @@ class DoubtSearch {
   void search(Engine& engine, const DetectorChoice& detector, const std::stop_token& stop);
   void note_sighting(const Doubt& sighting);
   void add_lost_tracks(const TrackList& tracks, std::vector<Doubt>& queue) const;
+  void add_uncovered_faces(const TrackList& tracks, std::vector<Doubt>& queue) const;
 
   const Footage& footage_;
   std::atomic<int> pauses_ = 0;
   mutable std::mutex mutex_;
   Doubts state_;  // without its queue
   std::vector<Trail> trails_;
+  std::vector<Doubt> hidden_;     // the clear faces under the recording's own masks, by frame
   std::set<std::uint64_t> cuts_;  // the frames that start a shot
   std::jthread thread_;
 };

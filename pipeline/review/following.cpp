@@ -9,8 +9,9 @@ namespace faceveil {
 namespace {
 
 constexpr float kHelpfulConfidence = 0.15F;
-constexpr float kDriftMargin = 0.15F;   // of a box in which the detector sees no face
-constexpr double kHandOverSeconds = 1;  // under other masks, after which it is theirs
+constexpr float kDriftMargin = 0.15F;  // of a box in which the detector sees no face
+constexpr double kHandOverSeconds =
+    1;  // as the face of another track, after which it is that one's
 
 // The detector may have missed a face in the whole picture, and yet see it from close by.
 std::optional<Detection> face_within(FaceSearch& search, const Scene& scene, const Box& box) {
@@ -37,6 +38,7 @@ class BoxFollower {
   }
 
   const Track& track() const { return track_; }
+  bool is_sighted() const { return face_ && track_.misses == 0; }
 
   void step(const Scene& scene, double seconds, Change change) {
     track_.step(scene, seconds, change == Change::Flash);
@@ -97,12 +99,13 @@ std::vector<Region> follow_box(const Following& setup, const Region& start, std:
     boxes.push_back(region_of(at, mask, start.track));
 
     const Box core = box_of(region_of(at, scene.to_picture(follower->track().box()), 0));
-    const auto hides = [&](const Region& other) {
-      return other.shape == MaskShape::Rectangle
-                 ? share_inside(core, box_of(other)) > 0.99F
-                 : share_inside(core, grown(box_of(other), -0.1F)) > 0.99F;
+    // A mask that merely lies over it may yet be removed.
+    const auto is_its_own = [&](const Region& other) {
+      return follower->is_sighted() && share_inside(core, box_of(other)) > 0.99F &&
+             overlap(box_of(other), box_of(boxes.back())) > 0.5F;
     };
-    if (others == nullptr || at == start.frame || std::ranges::none_of(others->at(at), hides)) {
+    if (others == nullptr || at == start.frame ||
+        std::ranges::none_of(others->at(at), is_its_own)) {
       needed = boxes.size();
       needed_seconds = seconds;
     }

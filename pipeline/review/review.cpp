@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "faceveil/models.hpp"
+#include "host/base/name_lock.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/writer.hpp"
 #include "pipeline/io/encoder_settings.hpp"
@@ -20,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::size_t kCachedPictureBytes = std::size_t{96} << 20;
+constexpr std::size_t kCachedPictureBytes = std::size_t{64} << 20;
 constexpr std::uint32_t kThumbnailSide = 160;
 
 std::unique_ptr<Footage> open_footage(Engine& engine, std::vector<SecretKey> keys,
@@ -136,6 +137,7 @@ struct Review::Impl {
   std::mutex pictures_mutex, thumbnails_mutex;
   DoubtSearch search;
   fs::path input;
+  std::optional<host::NameLock> draft_lock;
 };
 
 Review::Review(Engine& engine, std::vector<SecretKey> keys, const fs::path& input)
@@ -189,6 +191,8 @@ std::vector<Region> Review::stretch(const Region& box, std::uint64_t frame,
   std::erase_if(boxes, [&](const Region& own) { return own.frame == box.frame; });
   return boxes;
 }
+
+void Review::reserve(const fs::path& draft) { impl_->draft_lock.emplace(draft); }
 
 void Review::check_output(const Output& output, const RewriteOptions& options) const {
   check_recipients(options.recipients);

@@ -51,7 +51,7 @@ TEST_F(CommandLine, WrongUsageIsTwo) {
       {"decrypt sample.mp4 -i k.key -o a.jpg --lossless", "never lossless"},
       {"decrypt sample.mp4 -i k.key -o a.mp4 --track -1", "--track"},
       {"encrypt sample.mp4 -r k.pub -o - --segment 1", "--segment"},
-      {"encrypt sample.mp4 -r k.pub -o %H.mp4 --segment 1", "%06d"},
+      {"encrypt sample.mp4 -r k.pub -o %D.mp4 --segment 1", "%06d"},
       {"encrypt . -r k.pub -o out.mp4", "another folder"},
       {"encrypt . -r k.pub -o .", "another folder"},
       {encrypt + "--segment 0", "--segment"},

@@ -137,6 +137,18 @@ TEST_F(Reviewing, OfAPhotoKeepsItsOriginalButHandsOverOnlyAPicture) {
   EXPECT_EQ(luma("opened.png", "0,40,20,20"), luma("in.png", "0,40,20,20"));
 }
 
+TEST_F(Reviewing, WithoutABrowserTakesKeyFramesAndWarnsOfOnesThatAreNotMarked) {
+  make_clip(9, "-pix_fmt yuv420p in.mp4");
+  for (const auto& [column, masks] : {std::pair("Keyframes", 7U), {"key", 2U}}) {
+    write_file(path("boxes.csv"),
+               fmt::format("frame,x,y,w,h,track,{}\n1,0,0,8,8,4,1\n7,60,0,8,8,4,1\n", column));
+    const Outcome outcome = encrypt_boxes("in.mp4 -fo out.mp4");
+    EXPECT_EQ(sealed_regions("out.mp4").size(), masks);
+    EXPECT_EQ(outcome.err.find("line 3: track 4 leaps over frames") != std::string::npos,
+              masks == 2);
+  }
+}
+
 TEST_F(Reviewing, RefusesWhatWouldLoseOrShowAFace) {
   make_clip(kFrames, "-pix_fmt yuv420p in.mp4");
   make_recording("in.mp4");

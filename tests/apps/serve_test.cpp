@@ -145,6 +145,19 @@ TEST_F(Serve, RetentionLeavesAChainThatVerifies) {
   EXPECT_THAT(check("holed"), ExitsWith(3, "segment 3 is missing"));
 }
 
+TEST_F(Serve, RecordsFromALatePipeThoughItsPlaylistIsTaken) {
+  EXPECT_THAT(script(R"sh(
+    rm yard; echo other >live.m3u8
+    printf 'input_format = "nut"\nhls = "live.m3u8"\n' >>site.toml
+    start
+    await grep -q 'yard: NOT RECORDING' log
+    mkfifo yard; play yard
+    await reaches frames_total yard 1
+    finish
+    grep 'recording without hls' log && grep other live.m3u8)sh"),
+              Succeeds());
+}
+
 TEST_F(Serve, ResumesOnceItCanWriteAgain) {
   const Outcome outcome = script(R"sh(
     start; play door

@@ -37,6 +37,8 @@ TEST_F(SiteFile, EachMistakeIsNamedWithItsLine) {
       {"folder = 'm.pub/sub'", "cannot write in"},
       {"[cameras.yard]", "the camera 'yard' has no input"},
       {"[cameras.'../up']\ninput = 'rtsp://127.0.0.1/b'", "a camera's name"},
+      {"[Cameras.door]\ninput = 'rtsp://127.0.0.1/b'", "another camera has the same name"},
+      {"hls = 'm.pub/live.m3u8'", "cannot write in"},
       {"[camera.yard]", "unknown table 'camera'"},
       {"crf = \"20", "this is not TOML"}};
   for (const auto& [line, cause] : of_a_camera) {
@@ -64,6 +66,18 @@ TEST_F(SiteFile, NoMessageQuotesAPassword) {
     EXPECT_THAT(outcome, ExitsWith(1, line.find('\n') == std::string::npos ? "line 6" : "line 7"));
     EXPECT_THAT(outcome.err + outcome.out, Not(HasSubstr("hunter2")));
   }
+}
+
+TEST_F(SiteFile, AnInputWithAFormatIsBesideTheFileAndIsNoUrlWithoutItsScheme) {
+  const std::string site =
+      "recipients = ['../m.pub']\ndetector = 'none'\n[cameras.door]\nsign = []\n";
+  std::filesystem::create_directory(path("etc"));
+  write_file(path("etc/site.toml"), site + "input = 'pipe'\ninput_format = 'mpegts'");
+  EXPECT_THAT(faceveil("serve etc/site.toml --check").out, HasSubstr("door: etc/pipe to"));
+  write_file(path("etc/site.toml"), site + "input = 'a:hunter2@127.0.0.1'\ninput_format = 'rtsp'");
+  const Outcome outcome = faceveil("serve etc/site.toml --check");
+  EXPECT_THAT(outcome, ExitsWith(1, "input takes a URL"));
+  EXPECT_THAT(outcome.err + outcome.out, Not(HasSubstr("hunter2")));
 }
 
 TEST_F(SiteFile, IsTheSameAsWindowsSavesIt) {

@@ -66,7 +66,7 @@ Outcome Workspace::faceveil(std::string_view arguments) const {
 Outcome Workspace::shell(const std::string& script) const {
   const std::string preamble = R"sh(
     PATH=$(dirname "$0"):$PATH
-    trap 'kill -9 $(jobs -p) 2>/dev/null' EXIT
+    trap 'kill -9 $(jobs -p) 2>/dev/null || true' EXIT
     await() {
       until "$@"; do
         ((SECONDS < 240)) || { echo "gave up on: $*" >&2; exit 98; }

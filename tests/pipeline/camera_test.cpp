@@ -63,6 +63,14 @@ TEST_F(Retaining, TheSitesLimitTakesTheOldestOfAnyCamera) {
   EXPECT_THAT(left(), testing::ElementsAre("a/3", "b/2"));
 }
 
+TEST_F(Retaining, ATouchedSegmentCostsNoOtherCameraItsOwn) {
+  for (const auto& [name, age] : {std::pair("a/1", 0), {"a/2", 60}, {"b/1", 2}, {"b/2", 1}})
+    add(name, age);
+  SegmentIndex(root_ / "a").stamp("1", wall_clock() - std::chrono::days(61));
+  apply_retention({{root_ / "a"}, {root_ / "b"}}, 2.5e-6);
+  EXPECT_THAT(left(), testing::ElementsAre("b/1", "b/2"));
+}
+
 TEST(Passwords, GoWhereTheUrlWantsThem) {
   EXPECT_EQ(with_password("rtsp://ann@host/a@b", "p:@/ #"), "rtsp://ann:p%3A%40%2F%20%23@host/a@b");
   EXPECT_EQ(with_password("rtsp://host:554/a", "ann:p:q"), "rtsp://ann:p%3Aq@host:554/a");

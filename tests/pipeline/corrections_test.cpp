@@ -45,8 +45,18 @@ TEST(Corrections, UncoverOnlyWhatIsRemovedOrRevealed) {
   EXPECT_EQ(concealed_tracks(original), "1|1|15|1||");
 }
 
+TEST(Corrections, TellUnnumberedBoxesApart) {
+  const std::vector<Region> two_zones = {
+      {0, 0, 0, 8, 8}, {0, 2, 0, 8, 8}, {1, 2, 0, 8, 8}, {1, 0, 0, 8, 8}, {3, 0, 0, 8, 8}};
+  TrackList tracks(10, {{0, two_zones}, {4, {{2, 50, 0, 8, 8}}}});
+  EXPECT_EQ(concealed_tracks(tracks), "56|56|4|7||");
+  tracks.apply({Change::Remove, 5});
+  EXPECT_THAT(tracks.at(1), testing::ElementsAre(Region{1, 2, 0, 8, 8, 6}));
+}
+
 TEST(Corrections, ThatDoNotFitChangeNothing) {
   TrackList tracks = two_tracks();
+  EXPECT_THROW(tracks.apply({Change::Merge, 5, 1}), UsageError);
   tracks.apply({Change::Reveal, 5});
   const Correction wrong[] = {{Change::Split, 1, 6, 0},
                               {Change::Split, 1, 6, 4},

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "apps/common/heap.hpp"
 #include "apps/common/interruption.hpp"
 #include "apps/video/review/door.hpp"
 #include "apps/video/review/routes.hpp"
@@ -48,6 +49,7 @@ ExitCode review(const Request& request) {
   }
   std::vector<SecretKey> keys = load_identities(request);
   std::signal(SIGPIPE, SIG_IGN);  // a tab that has gone is a failed write
+  share_few_arenas();
   Engine engine(request.common.engine());
   Review footage(engine, std::move(keys), request.input);
   const Outline& outline = footage.outline();

@@ -14,6 +14,13 @@ namespace fs = std::filesystem;
 constexpr char kNotTheCameras[] =
     "A corrected picture is no longer the camera's signed one. Keep the old file as the evidence.";
 
+// Empty if there is no such file.
+std::string stamp_of(const fs::path& file) {
+  std::error_code absent;
+  const auto written = fs::last_write_time(file, absent).time_since_epoch().count();
+  return absent ? "" : fmt::format("{} {}", fs::file_size(file, absent), written);
+}
+
 }  // namespace
 
 class Desk::Task {
@@ -48,11 +55,14 @@ Desk::Desk(Review& review, const Request& request, RewriteOptions options)
       options_(std::move(options)),
       changes_path_(request.output + ".changes.json"),
       draft_(request.output + ".draft.json", review.outline().id) {
-  review.check_output({request.output, request.force}, options_);
-  check_replaceable(changes_path_, request.force, {request.input});
+  Draft::Contents draft = draft_.read();
+  output_stamp_ = draft.output_stamp;
+  review.check_output({request.output, may_overwrite()}, options_);
+  check_replaceable(changes_path_, may_overwrite() || !output_stamp_.empty(), {request.input});
+  review.reserve(draft_.path());
   History history(review.outline());
   try {
-    for (Correction& correction : draft_.read()) history.add(std::move(correction));
+    for (Correction& correction : draft.corrections) history.add(std::move(correction));
   } catch (const UsageError& error) {
     throw Error(fmt::format("{} is damaged: {}", draft_.path().string(), error.what()));
   }
@@ -63,7 +73,12 @@ Desk::Desk(Review& review, const Request& request, RewriteOptions options)
   }
   if (review.outline().recipients > 1 && request.recipients.empty())
     print_warning(cautions().front());
-  set_state({std::move(history), 0, resumed > 0});
+  set_state({std::move(history), 0,
+             draft.is_unsaved || (resumed > 0 && stamp_of(request.output) != output_stamp_)});
+}
+
+bool Desk::may_overwrite() const {
+  return request_.force || (!output_stamp_.empty() && output_stamp_ == stamp_of(request_.output));
 }
 
 std::vector<std::string> Desk::cautions() const {
@@ -76,6 +91,21 @@ std::vector<std::string> Desk::cautions() const {
   }
   if (outline.is_signed) cautions.emplace_back(kNotTheCameras);
   return cautions;
+}
+
+void Desk::mention_doubts(std::vector<std::string>& report, std::uint64_t first,
+                          std::uint64_t last) const {
+  const Doubts doubts = review_.doubts(state()->history.tracks());
+  const auto likely = std::ranges::count_if(doubts.queue, [&](const Doubt& doubt) {
+    return doubt.is_likely() && doubt.first_frame <= last && doubt.last_frame >= first;
+  });
+  if (likely > 0) {
+    report.push_back(
+        fmt::format("It still shows {}: look at the doubtful moments before you hand it out.",
+                    counted(likely, "likely face")));
+  } else if (doubts.searched_frames <= last) {
+    report.emplace_back("Not all of it has been searched for missed faces.");
+  }
 }
 
 std::shared_ptr<const Desk::State> Desk::state() const {
@@ -98,19 +128,19 @@ void Desk::change(std::uint64_t revision,
   const Task task(*this, revision);
   History history = task.state->history;
   edit(history, task.observer);
-  const bool is_unsaved = has_saved_ || !history.corrections().empty();
-  is_unsaved ? draft_.write(history.corrections()) : draft_.remove();
+  const bool is_unsaved = !output_stamp_.empty() || !history.corrections().empty();
+  is_unsaved ? draft_.write({history.corrections(), output_stamp_, true}) : draft_.remove();
   set_state({std::move(history), revision + 1, is_unsaved});
 }
 
 std::vector<std::string> Desk::save(std::uint64_t revision) {
   const Task task(*this, revision);
   const History& history = task.state->history;
-  const bool overwrites = request_.force || has_saved_;
-  check_replaceable(changes_path_, overwrites, {request_.input});
+  check_replaceable(changes_path_, may_overwrite() || !output_stamp_.empty(), {request_.input});
   const VideoSummary summary =
-      review_.save(history.tracks(), {request_.output, overwrites}, options_, task.observer);
-  has_saved_ = true;
+      review_.save(history.tracks(), {request_.output, may_overwrite()}, options_, task.observer);
+  output_stamp_ = stamp_of(request_.output);
+  draft_.write({history.corrections(), output_stamp_, false});
   const Json list = {{"input", fs::path(request_.input).filename()},
                      {"output", fs::path(request_.output).filename()},
                      {"saved", precise_utc_text(wall_clock())},
@@ -118,7 +148,6 @@ std::vector<std::string> Desk::save(std::uint64_t revision) {
                      {"notice", kNotTheCameras},
                      {"changes", history.changes()}};
   write_output(changes_path_, list.dump(2, ' ', true, Json::error_handler_t::replace) + '\n', true);
-  draft_.remove();
   set_state({history, revision, false});
   note_written(summary);
 
@@ -127,6 +156,7 @@ std::vector<std::string> Desk::save(std::uint64_t revision) {
       fmt::format("{} lists {}.", changes_path_.string(),
                   counted(history.changes().size(), "change")),
       request_.input + " is unchanged, and still shows whatever it showed."};
+  mention_doubts(report, 0, review_.outline().frames() - 1);
   std::ranges::copy(cautions(), std::back_inserter(report));
   return report;
 }
@@ -147,9 +177,12 @@ std::vector<std::string> Desk::hand_over(std::uint64_t revision, const AccessReq
   const VideoSummary summary =
       review_.hand_over(task.state->history.tracks(), access, {path}, options, task.observer);
   note_written(summary);
-  return {fmt::format("Wrote {}, {}.", path.string(), human_bytes(summary.bytes)),
-          key ? fmt::format("Only the key {} restores their faces.", key->fingerprint())
-              : "It shows their faces to whoever has it."};
+  std::vector<std::string> report = {
+      fmt::format("Wrote {}, {}.", path.string(), human_bytes(summary.bytes)),
+      key ? fmt::format("Only the key {} restores their faces.", key->fingerprint())
+          : "It shows their faces to whoever has it."};
+  mention_doubts(report, access.first_frame, access.last_frame);
+  return report;
 }
 
 void Desk::note_written(const VideoSummary& summary) {
@@ -165,8 +198,8 @@ void Desk::note_written(const VideoSummary& summary) {
 void Desk::print_result() const {
   const std::shared_ptr<const State> last = state();
   if (last->is_unsaved) {
-    print_note(fmt::format("Unsaved work is in {}; the same command{} takes it up.",
-                           draft_.path().string(), has_saved_ ? ", with --force," : ""));
+    print_note(fmt::format("Unsaved work is in {}; the same command takes it up.",
+                           draft_.path().string()));
   }
   if (!request_.common.json) return;
   print_json({{"input", request_.input},

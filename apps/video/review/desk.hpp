@@ -45,6 +45,11 @@ class Desk {
 
   // What a reviewer should know about the output, in sentences.
   std::vector<std::string> cautions() const;
+  // Adds a sentence if those frames may still show a face.
+  void mention_doubts(std::vector<std::string>& report, std::uint64_t first,
+                      std::uint64_t last) const;
+  // With --force, or if it is still what a review of this recording saved.
+  bool may_overwrite() const;
   void set_state(State state);
   void note_written(const VideoSummary& summary);
 
@@ -56,7 +61,7 @@ class Desk {
   std::atomic<bool> is_cancelled_ = false, is_closed_ = false;
 
   std::mutex task_mutex_;
-  bool has_saved_ = false;
+  std::string output_stamp_;  // as in the draft
   std::vector<std::string> written_;
 
   mutable std::mutex mutex_;

@@ -49,14 +49,14 @@ Json change_json(const Correction& correction, const TrackList& before, const Ou
   return change;
 }
 
-std::vector<Correction> Draft::read() const try {
+Draft::Contents Draft::read() const try {
   if (!is_taken(path_)) return {};
   const Json draft = Json::parse(read_input(path_));
   if (draft.at("version") != kDraftVersion)
     throw Error(path_.string() + " is a draft that only a later faceveil could read");
   if (draft.at("recording") != id_) {
     throw Error(path_.string() +
-                " holds unsaved work on another recording; delete it, or choose another `output`");
+                " holds work on another recording; delete it, or choose another `output`");
   }
   std::vector<Correction> corrections;
   for (const Json& entry : draft.at("corrections")) {
@@ -68,14 +68,14 @@ std::vector<Correction> Draft::read() const try {
                                                                  entry.at("note")});
     for (const Json& box : entry.at("boxes")) correction.boxes.push_back(box_from(box));
   }
-  return corrections;
+  return {std::move(corrections), draft.at("output"), draft.at("unsaved")};
 } catch (const Json::exception&) {
   throw Error(path_.string() + " is no draft of a review, or is damaged; move it away");
 }
 
-void Draft::write(const std::vector<Correction>& corrections) const {
+void Draft::write(const Contents& contents) const {
   Json list = Json::array();
-  for (const auto& [kind, track, other, frame, boxes, note] : corrections) {
+  for (const auto& [kind, track, other, frame, boxes, note] : contents.corrections) {
     Json places = Json::array();
     for (const Region& box : boxes) places.push_back(box_json(box));
     list.push_back({{"change", name_of(kind)},
@@ -85,10 +85,13 @@ void Draft::write(const std::vector<Correction>& corrections) const {
                     {"note", note},
                     {"boxes", std::move(places)}});
   }
-  write_output(
-      path_,
-      json_text({{"version", kDraftVersion}, {"recording", id_}, {"corrections", std::move(list)}}),
-      true);
+  write_output(path_,
+               json_text({{"version", kDraftVersion},
+                          {"recording", id_},
+                          {"output", contents.output_stamp},
+                          {"unsaved", contents.is_unsaved},
+                          {"corrections", std::move(list)}}),
+               true);
 }
 
 }  // namespace faceveil::cli

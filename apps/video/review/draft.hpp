@@ -1,5 +1,5 @@
-// Corrections as JSON: the draft that outlasts a crash, and the list of changes beside a saved
-// recording. Neither holds a pixel. docs/review.md gives their fields.
+// Corrections as JSON: the draft that outlasts a review, and the list of changes beside a saved
+// recording. Neither holds a pixel.
 #pragma once
 
 #include "apps/common/json.hpp"
@@ -21,10 +21,16 @@ class Draft {
   Draft(std::filesystem::path path, std::string recording_id)
       : path_(std::move(path)), id_(std::move(recording_id)) {}
 
+  struct Contents {
+    std::vector<Correction> corrections;
+    std::string output_stamp;  // of the file that was last saved; empty if none was
+    bool is_unsaved = false;
+  };
+
   const std::filesystem::path& path() const { return path_; }
-  // None if there is no such file. Throws Error if it is damaged, or another recording's.
-  std::vector<Correction> read() const;
-  void write(const std::vector<Correction>& corrections) const;
+  // Empty if there is no such file. Throws Error if it is damaged, or another recording's.
+  Contents read() const;
+  void write(const Contents& contents) const;
   void remove() const { std::filesystem::remove(path_); }
 
  private:

@@ -49,6 +49,7 @@ http::Reply tracks_of(Desk& desk, const Json& /*asked*/) {
     tracks.push_back({{"number", number},
                       {"state", kStateNames.at(static_cast<std::size_t>(track.state))},
                       {"isCorrected", track.is_corrected},
+                      {"boxes", track.boxes().size()},
                       {"spans", spans_of(track)}});
   }
   return json_reply({{"revision", state->revision},
@@ -61,11 +62,12 @@ http::Reply tracks_of(Desk& desk, const Json& /*asked*/) {
 http::Reply doubts_of(Desk& desk, const Json& /*asked*/) {
   const Doubts doubts = desk.review().doubts(desk.state()->history.tracks());
   Json queue = Json::array();
-  for (const auto& [place, confidence] :
+  for (const Doubt& doubt :
        std::span(doubts.queue).first(std::min(doubts.queue.size(), kShownDoubts))) {
-    queue.push_back({{"box", box_json(place)},
-                     {"track", place.track},
-                     {"confidence", confidence ? Json(*confidence) : Json()}});
+    queue.push_back({{"box", box_json(doubt.place)},
+                     {"track", doubt.place.track},
+                     {"kind", doubt.is_likely() ? "likely" : (doubt.confidence ? "faint" : "lost")},
+                     {"span", {doubt.first_frame, doubt.last_frame}}});
   }
   return json_reply({{"queue", std::move(queue)},
                      {"count", doubts.queue.size()},
@@ -99,22 +101,30 @@ http::Reply thumbnail_of(Desk& desk, const Json& asked) {
       desk.review().thumbnail(track.boxes().at(std::lround(share * (track.boxes().size() - 1)))));
 }
 
-// The key frame, and the frames that part it from its track's boxes on either side.
-std::vector<Region> up_to_key_frame(const TrackList& tracks, const Region& key) {
+// The key frame, and then the frames on either side of it: up to its track's nearest key frames or,
+// where the track has a gap, up to the ends of that.
+std::vector<Region> around_key_frame(const History& history, const Region& key) {
+  const TrackList& tracks = history.tracks();
   tracks.check(key);
+  std::map<std::uint64_t, Region> anchors;
+  if (tracks.all().contains(key.track) && tracks.track(key.track).at(key.frame).empty()) {
+    for (const Region& box : tracks.track(key.track).boxes()) anchors[box.frame] = box;
+  }
+  for (const Correction& earlier : history.corrections()) {
+    if (earlier.kind == Kind::Interpolate && earlier.track == key.track)
+      anchors[earlier.boxes.front().frame] = earlier.boxes.front();
+  }
   std::vector<Region> boxes{key};
-  if (!tracks.all().contains(key.track) || !tracks.track(key.track).at(key.frame).empty())
-    return boxes;
-  const std::vector<Region>& known = tracks.track(key.track).boxes();
-  const auto later = std::ranges::upper_bound(known, key.frame, {}, &Region::frame);
-  if (later != known.begin())
-    std::ranges::copy(interpolate(*(later - 1), key), std::back_inserter(boxes));
-  if (later != known.end()) std::ranges::copy(interpolate(key, *later), std::back_inserter(boxes));
+  if (const auto own = anchors.lower_bound(key.frame); own != anchors.begin())
+    std::ranges::copy(interpolate(std::prev(own)->second, key), std::back_inserter(boxes));
+  if (const auto later = anchors.upper_bound(key.frame); later != anchors.end())
+    std::ranges::copy(interpolate(key, later->second), std::back_inserter(boxes));
   return boxes;
 }
 
-Correction correction_from(const Json& asked, const TrackList& tracks, Review& review,
+Correction correction_from(const Json& asked, const History& history, Review& review,
                            const Observer& observer) {
+  const TrackList& tracks = history.tracks();
   Correction correction{.kind = kind_named(asked.at("change")),
                         .track = asked.value("track", tracks.free_number()),
                         .other = asked.value("into", tracks.free_number()),
@@ -128,7 +138,7 @@ Correction correction_from(const Json& asked, const TrackList& tracks, Review& r
     return box;
   };
   if (correction.kind == Kind::Follow) correction.boxes = review.follow(drawn(), tracks, observer);
-  if (correction.kind == Kind::Interpolate) correction.boxes = up_to_key_frame(tracks, drawn());
+  if (correction.kind == Kind::Interpolate) correction.boxes = around_key_frame(history, drawn());
   if (correction.kind == Kind::Dismiss) correction.boxes = {drawn()};
   if (correction.kind == Kind::Stretch) {
     const ReviewedTrack& track = tracks.track(correction.track);
@@ -145,7 +155,7 @@ void require_confirmation(const Json& asked) {
 
 http::Reply correct(Desk& desk, const Json& asked) {
   desk.change(asked.at("revision"), [&](History& history, const Observer& observer) {
-    Correction correction = correction_from(asked, history.tracks(), desk.review(), observer);
+    Correction correction = correction_from(asked, history, desk.review(), observer);
     if (correction.kind == Kind::Remove || correction.kind == Kind::Reveal)
       require_confirmation(asked);
     history.add(std::move(correction));

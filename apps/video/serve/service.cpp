@@ -43,6 +43,7 @@ class Service {
       }
       if (const auto now = std::chrono::steady_clock::now(); now >= due) {
         delete_old_segments();
+        return_freed_blocks();
         due = now + kRetentionInterval;
       }
       std::this_thread::sleep_for(std::chrono::milliseconds(100));
@@ -88,6 +89,7 @@ class Service {
     });
 
     const std::lock_guard lock(mutex_);
+    closed_.clear();
     std::vector<Entry> running = std::exchange(entries_, {});
     for (auto& [setup, retention, identity] : site.cameras) {
       const auto same = std::ranges::find(running, setup.name, &Entry::name);
@@ -136,6 +138,7 @@ class Service {
       if (stays(entry)) continue;
       entry.camera->stop();
       closing.push_back(std::move(entry.camera));
+      closed_.push_back(entry.name);
     }
     std::erase_if(entries_, [](const Entry& entry) { return !entry.camera; });
   }
@@ -185,6 +188,7 @@ class Service {
     SiteReport site{.runs_its_file = runs_its_file_};
     for (const Entry& entry : entries_)
       site.cameras.push_back({entry.name, entry.camera->status(), entry.retained});
+    for (const std::string& name : closed_) site.cameras.push_back({name, {"it is being closed"}});
     return site;
   }
 
@@ -195,6 +199,7 @@ class Service {
 
   std::mutex mutex_;  // only the main thread changes these
   std::vector<Entry> entries_;
+  std::vector<std::string> closed_;  // cameras, until a reload has started the new ones
   std::string token_;
   bool runs_its_file_ = true;
 
@@ -230,6 +235,7 @@ ExitCode serve(const Request& request) try {
   catch_reloads();
   std::signal(SIGPIPE, SIG_IGN);  // a viewer that has gone is a failed write
   reuse_freed_blocks(32);
+  share_few_arenas();
   EngineOptions options = request.common.engine();
   if (options.warn) options.warn = log_for_site;
   Engine engine(options);

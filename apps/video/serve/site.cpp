@@ -143,7 +143,7 @@ class CameraReader {
     CameraSetup& setup = camera_.setup;
     EncryptOptions& options = setup.options = request_.encrypt;
     const bool is_path =
-        request_.input.find("://") == std::string::npos && options.input.format.empty();
+        request_.input.find("://") == std::string::npos && reads_a_path(options.input.format);
     setup.input = is_path ? base_ / request_.input : fs::path(request_.input);
     load("password_file",
          [&] { setup.input = with_password_from(setup.input, request_.password_file); });
@@ -151,7 +151,9 @@ class CameraReader {
       options.publish = with_password_from(options.publish, request_.publish_password_file);
     });
     load("recipients", [&] { setup.recipients = load_recipients(request_); });
-    load("sign", [&] { options.sign = load_signing_key(request_); });
+    load("sign", [&] {
+      if (request_.sign) options.sign = load_signing_key(request_);
+    });
 
     note("input", setup.input);
     note("publish", options.publish);
@@ -228,6 +230,8 @@ class SiteReader {
       if (find_setting(table.settings, setting.key) == nullptr && !is_idle)
         table.settings.push_back(setting);
     }
+    if (!names_.insert(table.name).second)
+      mistakes_.add(table.line, "another camera has the same name");
     for (const char* key : {"publish", "hls"}) {
       const Setting* output = find_setting(table.settings, key);
       if (output != nullptr && !outputs_.insert(output->values).second)
@@ -273,6 +277,7 @@ class SiteReader {
   SiteTables tables_;
   Settings defaults_;
   std::set<std::vector<std::string>> outputs_;
+  std::set<std::string> names_;
   Site site_;
 };
 

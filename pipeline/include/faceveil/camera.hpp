@@ -27,6 +27,9 @@ struct CameraStatus {
   std::vector<StageReport> stages;     // of its latest run
 };
 
+// Whether an input of that InputOptions::format is a path, unless it is a URL. A screen is not.
+bool reads_a_path(const std::string& input_format);
+
 // Throws what a camera would keep failing with, as far as that is known without opening its input.
 // It downloads the detector's model if that is missing.
 void check_camera(Engine& engine, const CameraSetup& setup, const Observer& observer = {});

@@ -55,6 +55,7 @@ class ReviewedTrack {
 class TrackList {
  public:
   TrackList() = default;
+  // Each track's boxes are by frame. Those of track 0 may be anybody's, and get numbers.
   TrackList(std::uint64_t frames, std::map<std::uint32_t, std::vector<Region>> boxes);
 
   const std::map<std::uint32_t, ReviewedTrack>& all() const { return tracks_; }

@@ -26,6 +26,9 @@ struct Outline {
 struct Doubt {
   Region place;                     // with the number of a track that was lost there, or else 0
   std::optional<float> confidence;  // of a sighting: from 1 it is a clear face
+  std::uint64_t first_frame = place.frame, last_frame = place.frame;  // in which it was seen
+
+  bool is_likely() const { return confidence >= 0.5F; }
 };
 
 struct Doubts {
@@ -78,6 +81,8 @@ class Review {
   // Likewise, from the frame after or before the box's up to `frame`, whatever happens on the way.
   std::vector<Region> stretch(const Region& box, std::uint64_t frame, const Observer& observer);
 
+  // Holds the name of a draft until the review ends. Throws Error if another process holds it.
+  void reserve(const std::filesystem::path& draft);
   // Throws what `save` would for that output and those options, and writes nothing.
   void check_output(const Output& output, const RewriteOptions& options) const;
   // Writes a new recording or concealed photo, unsigned, with the concealed tracks sealed.

@@ -69,7 +69,14 @@ class Page:
 
 
 def pictures(path):
-    command = ["ffmpeg", "-v", "error", "-i", path, *"-fps_mode passthrough -pix_fmt gray -f rawvideo -".split()]
+    command = [
+        "ffmpeg",
+        "-v",
+        "error",
+        "-i",
+        path,
+        *["-fps_mode", "passthrough", "-pix_fmt", "gray", "-f", "rawvideo", "-"],
+    ]
     samples = subprocess.run(command, capture_output=True, check=True).stdout
     return np.frombuffer(samples, np.uint8).reshape(-1, 360, 640).astype(int)
 
@@ -102,7 +109,7 @@ def test_a_missed_face_and_a_false_mask_are_mended_in_under_ten_actions(folder, 
     assert json.loads(folder.run("evaluate --boxes faces.csv --json", folder.name))["missed"]
     assert all(file.read_bytes() == contents for file, contents in before.items())
     written = {file.name for file in folder.path.iterdir() if file not in before}
-    assert written == {"out.mp4", "out.mp4.changes.json"}
+    assert written == {"out.mp4", "out.mp4.changes.json", "out.mp4.draft.json"}
     assert [(one["change"], one.get("note")) for one in changes(folder)["changes"]] == [
         ("remove", "<b>a lamp</b>"),
         ("follow", None),
@@ -131,11 +138,20 @@ def test_the_queue_leads_to_the_missed_face_and_work_survives_a_crash(folder, br
     page.await_text("#search", "All is searched")
     assert "Likely face" in page.find("#doubts li").text
     assert "Track 9 is lost" in page.find("#doubts").text
+    page.click("#save")
+    page.await_text("#report", "It still shows 1 likely face")
+    page.click("#report button")
     page.press("n")
     page.until(page.find("#conceal-doubt").is_enabled)
     page.press("a")
     page.await_changes(1)
     page.until(lambda: "Likely face" not in page.find("#doubts").text)
+
+    page.press("t", Keys.DELETE)
+    page.click("#uncovering .danger")
+    page.await_text("#doubts", "Likely face")
+    page.click("#undo")
+    page.await_changes(1)
 
     browser.refresh()
     page.await_changes(1)
@@ -143,7 +159,8 @@ def test_the_queue_leads_to_the_missed_face_and_work_survives_a_crash(folder, br
     page = Page(browser, folder.review())
     page.await_changes(1)
     page.press("s", held=Keys.CONTROL)
-    page.await_text("#report", "Saved out.mp4")
+    page.await_text("#report", "lists 1 change")
+    assert "likely" not in page.find("#report").text
     assert json.loads(folder.run("evaluate out.mp4 --boxes faces.csv --json"))["missed"] == []
     page.click("#report button")
     page.click("#finish")
@@ -171,8 +188,8 @@ def test_the_keyboard_edits_tracks_and_enter_uncovers_nobody(folder, browser):
     page.await_changes(3)
     page.press("y", held=Keys.CONTROL)
     page.await_changes(4)
-    page.click_at(30, 320)
-    page.press("t", held=Keys.SHIFT)
+    page.click_at(folder.found[45]["x"] + 30, folder.found[45]["y"] + 30)
+    page.click(".track input")
     page.press("m")
     page.await_changes(5)
     page.press(Keys.SPACE)
@@ -185,7 +202,7 @@ def test_the_keyboard_edits_tracks_and_enter_uncovers_nobody(folder, browser):
         ["interpolate", 11, 30, 30],
         ["interpolate", 11, 31, 40],
         ["stretch", 11, 41, 45],
-        ["merge", 10, 30, 89],
+        ["merge", 1, 0, 29],
     ]
 
 

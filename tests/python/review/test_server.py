@@ -78,6 +78,33 @@ def test_a_wrong_request_is_told_why_and_changes_nothing(folder):
     assert not [*folder.path.glob("out*"), *folder.path.glob("a.*")]
 
 
+def test_a_later_review_goes_on_from_what_was_saved(folder):
+    def draw_and_save(*boxes):
+        page = Visitor(folder.review())
+        page.enter()
+        assert "another" in folder.run("review -i k.key -o out.mp4", folder.name, status=1)
+        for revision, box in enumerate(boxes):
+            assert (
+                page.ask("correct", revision=revision, change="interpolate", track=20, box=box)
+                == 200
+            )
+        assert page.ask("save", revision=len(boxes)) == page.ask("close") == 200
+        assert folder.reviews[-1].wait(60) == 0
+
+    draw_and_save([0, 0, 0, 10, 10], [20, 200, 0, 10, 10])
+    draw_and_save([10, 100, 100, 10, 10])
+    rows = folder.run("inspect out.mp4 --regions").splitlines()
+    assert {"5,50,0,10,10,20", "5,50,50,10,10,20", "15,150,50,10,10,20"} <= set(rows)
+
+
+def test_a_box_is_followed_on_under_a_mask_that_is_not_its_own(folder):
+    folder.run("encrypt in.mp4 -r k.pub --detector none --conceal 0,0,640,360 -o dark.mp4")
+    page = Visitor(folder.review("dark.mp4"))
+    page.enter()
+    assert page.ask("correct", revision=0, change="follow", box=[*folder.missed[9].values()]) == 200
+    assert json.loads(page.text)["tracks"][1]["spans"] == [[0, 89]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [

@@ -5,15 +5,21 @@ import { adopt, firstFrame, lastFrame, selectedTracks, store, update, watch } fr
 import { isConfirmed, runTask } from "./task.js";
 import { strip } from "./thumbnails.js";
 
+let latestKeyFrame = []; // its track and its frame
+
 export async function correct(change, fields) {
   adopt(await runTask("Following the box", "correct", { change, ...fields }));
 }
 
 // A key frame goes to the selected track, and otherwise starts one.
 export async function conceal(box, isKeyFrame) {
-  const track = isKeyFrame && store.selected.length === 1 ? store.selected[0] : undefined;
+  // A second key frame in one frame is somebody else's.
+  const [only] = store.selected;
+  const isSecond = `${latestKeyFrame}` === `${[only, box[0]]}`;
+  const track = isKeyFrame && store.selected.length === 1 && !isSecond ? only : undefined;
   await correct(isKeyFrame ? "interpolate" : "follow", { box, track });
   update({ selected: [store.work.changes.at(-1).track] });
+  latestKeyFrame = [store.selected[0], box[0]];
 }
 
 async function uncover(change, question, verb) {

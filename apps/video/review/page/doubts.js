@@ -17,10 +17,13 @@ function visit(doubt) {
   if (doubt) goTo(doubt.box[0]);
 }
 
-function describe({ box, track, confidence }) {
-  const sighting = confidence >= 0.5 ? "Likely face" : "Faint sighting";
-  const what = confidence === null ? `Track ${track} is lost` : sighting;
-  return store.outline.isPhoto ? what : `${clockText(timeOf(box[0]))} · ${what}`;
+function describe({ box, track, kind, span }) {
+  const what = { likely: "Likely face", faint: "Faint sighting", lost: `Track ${track} is lost` }[
+    kind
+  ];
+  const seconds = (timeOf(span[1]) - timeOf(span[0])) / 1000;
+  const length = seconds > 0 ? `, ${seconds.toFixed(1)} s` : "";
+  return store.outline.isPhoto ? what : `${clockText(timeOf(box[0]))} · ${what}${length}`;
 }
 
 function describeSearch({ searched, detector, failure }) {

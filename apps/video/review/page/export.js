@@ -30,6 +30,8 @@ async function exportPerson() {
   dialog.querySelector("form").reset();
   dialog.querySelector(".faces").replaceChildren(...tracks.map(strip));
   dialog.querySelector(".objection").replaceChildren();
+  dialog.querySelector(".doubts").textContent =
+    `The whole input has ${byId("doubt-count").textContent}. ${byId("search").textContent}`;
   fields.from.value = clockText(timeOf(Math.min(...tracks.map(firstFrame))), 3);
   fields.to.value = clockText(timeOf(Math.max(...tracks.map(lastFrame)) + 1), 3);
   fields.file.value = `track-${tracks[0].number}.${store.outline.isPhoto ? "jpg" : "mp4"}`;

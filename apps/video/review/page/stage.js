@@ -48,6 +48,6 @@ export function startStage() {
   watch(["shown", "zoom"], fit);
   watch(["shown", "selected", "doubt", "draft"], drawBoxes);
   watch(["shown"], () =>
-    document.querySelector(".box.doubt")?.scrollIntoView({ block: "nearest" }),
+    document.querySelector(".box.doubt")?.scrollIntoView({ block: "center", inline: "center" }),
   );
 }

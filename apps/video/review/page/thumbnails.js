@@ -2,7 +2,6 @@
 
 import { call, decode, paint } from "./api.js";
 import { element } from "./dom.js";
-import { firstFrame, lastFrame } from "./store.js";
 
 const FACES_IN_A_STRIP = 6;
 
@@ -46,7 +45,7 @@ export function thumbnail(track, share) {
 
 // From its first frame to its last, since a track may pass to somebody else.
 export function strip(track) {
-  const count = Math.min(lastFrame(track) - firstFrame(track) + 1, FACES_IN_A_STRIP);
+  const count = Math.min(track.boxes, FACES_IN_A_STRIP);
   const faces = Array.from({ length: count }, (_, at) => thumbnail(track, at / (count - 1 || 1)));
   return element("figure", "", element("figcaption", "", `Track ${track.number}`), ...faces);
 }
