@@ -26,7 +26,9 @@ add_library(faceveil_core STATIC
   detect/yunet/self_test.cpp
   devices.cpp
   gallery/hamming/device_key.cpp
+  gallery/hamming/masked_protocol.cpp
   gallery/hamming/resident_gallery.cpp
+  gallery/hamming/ring_cipher.cpp
   gallery/hamming/self_test.cpp
   gallery/hamming/template_cipher.cpp
   gallery/hamming/templates.cpp

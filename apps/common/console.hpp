@@ -19,6 +19,7 @@ enum class ExitCode {
   Usage = 2,    // wrong usage
   Refused = 3,  // a wrong key, or altered data
   Partial = 4,  // the input lacks its start or its end; everything intact was processed
+  NoMatch = 5,  // a face does not match, and the user asked to be told so
 };
 
 // As fmt::print, but text among the arguments is made printable, so only `format` can end a line.

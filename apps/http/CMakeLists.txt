@@ -1,8 +1,9 @@
 # The one HTTP server that the programs share.
 pkg_check_modules(FACEVEIL_HTTP REQUIRED IMPORTED_TARGET cpp-httplib)
-add_library(faceveil_http STATIC server.cpp)
-target_link_libraries(faceveil_http PUBLIC faceveil::core
-                      PRIVATE PkgConfig::FACEVEIL_HTTP OpenSSL::Crypto fmt::fmt)
+pkg_check_modules(FACEVEIL_METRICS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+add_library(faceveil_http STATIC metrics.cpp server.cpp)
+target_link_libraries(faceveil_http PUBLIC faceveil::core PkgConfig::FACEVEIL_METRICS
+                      PRIVATE PkgConfig::FACEVEIL_HTTP OpenSSL::SSL fmt::fmt)
 target_compile_options(faceveil_http PRIVATE -O1)
 
 # faceveil_embed(TARGET FOLDER) lets the target #include "FOLDER.inc", which fills an http::PageFiles

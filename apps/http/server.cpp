@@ -53,21 +53,51 @@ bool is_from_elsewhere(const httplib::Request& request) {
          (site.ends_with("-site") && !is_followed_link);
 }
 
-Reply ask(const Server::Handler& handler, const httplib::Request& request) try {
-  return handler({request.method == "HEAD" ? "GET" : request.method, request.path, request.params,
-                  token_of(request.get_header_value("Authorization")),
-                  names_loopback(host_of(request.get_header_value("Host"))),
-                  is_from_elsewhere(request), request.get_header_value("Cookie"), request.body});
-} catch (const std::exception&) {
-  return {500, "the server has failed\n"};
+Call call_of(const httplib::Request& request) {
+  return {request.method == "HEAD" ? "GET" : request.method,
+          request.path,
+          request.params,
+          token_of(request.get_header_value("Authorization")),
+          names_loopback(host_of(request.get_header_value("Host"))),
+          is_from_elsewhere(request),
+          request.get_header_value("Cookie"),
+          request.body};
 }
 
-std::optional<Reply> objection_to_body(const httplib::Request& request, std::size_t max_bytes) {
+Reply refuse(const Server::Options& options, int status, const std::string& cause) {
+  return options.refusal ? options.refusal(status, cause) : Reply{status, cause + '\n'};
+}
+
+Reply ask(const Server::Handler& handler, const Server::Options& options,
+          const httplib::Request& request) try {
+  return handler(call_of(request));
+} catch (const std::exception&) {
+  return refuse(options, 500, "the server has failed");
+}
+
+std::optional<Reply> objection_to_body(const Server::Options& options,
+                                       const httplib::Request& request) {
+  if (auto reply = options.objection ? options.objection(call_of(request)) : std::nullopt) {
+    return reply;
+  }
   if (!request.has_header("Content-Length") || request.has_header("Transfer-Encoding"))
-    return Reply{411, "a body needs its Content-Length\n"};
-  if (request.has_header("Content-Encoding")) return Reply{415, "a body may not be compressed\n"};
-  if (request.get_header_value<std::uint64_t>("Content-Length") <= max_bytes) return std::nullopt;
-  return Reply{413, fmt::format("a body may have {} bytes\n", max_bytes)};
+    return refuse(options, 411, "a body needs its Content-Length");
+  if (request.has_header("Content-Encoding"))
+    return refuse(options, 415, "a body may not be compressed");
+  if (request.get_header_value<std::uint64_t>("Content-Length") > options.max_body_bytes)
+    return refuse(options, 413, fmt::format("a body may have {} bytes", options.max_body_bytes));
+  // Or the library would read it as the form that curl says it is, and allow it 8 kB.
+  const_cast<httplib::Request&>(request).headers.erase("Content-Type");
+  return std::nullopt;
+}
+
+std::unique_ptr<httplib::Server> make_server(const Server::Options& options) {
+  if (options.certificate.empty()) return std::make_unique<httplib::Server>();
+  auto server =
+      std::make_unique<httplib::SSLServer>(options.certificate.c_str(), options.key.c_str());
+  if (server->is_valid() && SSL_CTX_check_private_key(server->ssl_context()) == 1) return server;
+  throw Error(fmt::format("{} and {} are not a certificate and its key, in PEM",
+                          options.certificate, options.key));
 }
 
 void send(const Reply& reply, const httplib::Request& request, httplib::Response& response) {
@@ -120,13 +150,14 @@ bool is_same_token(const std::string& given, const std::string& expected) {
 }
 
 struct Server::Running {
-  httplib::Server server;
+  std::unique_ptr<httplib::Server> server;
   std::future<bool> listening;
 };
 
-Server::Server(Address address, Handler handler, std::size_t max_body_bytes)
+Server::Server(Address address, Handler handler, Options options)
     : address_(std::move(address)), running_(std::make_unique<Running>()) {
-  httplib::Server& server = running_->server;
+  running_->server = make_server(options);
+  httplib::Server& server = *running_->server;
   server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The library's own options would let a second process share the port.
   server.set_socket_options([](int socket) {
@@ -143,17 +174,17 @@ Server::Server(Address address, Handler handler, std::size_t max_body_bytes)
                               {"Cross-Origin-Resource-Policy", "same-origin"},
                               {"Referrer-Policy", "no-referrer"},
                               {"X-Content-Type-Options", "nosniff"}});
-  server.set_pre_routing_handler([handler, max_body_bytes](const auto& request, auto& response) {
-    const std::optional<Reply> reply = request.method == "POST" && max_body_bytes > 0
-                                           ? objection_to_body(request, max_body_bytes)
-                                           : ask(handler, request);
+  server.set_pre_routing_handler([handler, options](const auto& request, auto& response) {
+    const std::optional<Reply> reply = request.method == "POST" && options.max_body_bytes > 0
+                                           ? objection_to_body(options, request)
+                                           : ask(handler, options, request);
     if (!reply) return httplib::Server::HandlerResponse::Unhandled;
     send(*reply, request, response);
     return httplib::Server::HandlerResponse::Handled;
   });
-  server.Post(".*", [handler = std::move(handler)](const httplib::Request& request,
-                                                   httplib::Response& response) {
-    send(ask(handler, request), request, response);
+  server.Post(".*", [handler = std::move(handler), options = std::move(options)](
+                        const httplib::Request& request, httplib::Response& response) {
+    send(ask(handler, options, request), request, response);
   });
 
   errno = EADDRNOTAVAIL;  // for a name that does not resolve
@@ -173,6 +204,6 @@ Server::Server(Address address, Handler handler, std::size_t max_body_bytes)
   }
 }
 
-Server::~Server() { running_->server.stop(); }
+Server::~Server() { running_->server->stop(); }
 
 }  // namespace faceveil::http

@@ -54,9 +54,19 @@ class Server {
   // It is called on many threads. An exception becomes status 500.
   using Handler = std::function<Reply(const Call&)>;
 
-  // Throws Error if it cannot listen there. Only POST has a body, and a longer one is refused
-  // unread.
-  Server(Address address, Handler handler, std::size_t max_body_bytes = 0);
+  struct Options {
+    std::size_t max_body_bytes = 0;  // only POST has a body, and a longer one is refused unread
+    // Sees a POST before its body is read, and may refuse it.
+    std::function<std::optional<Reply>(const Call&)> objection;
+    // Words the server's own refusals, which are otherwise plain text.
+    std::function<Reply(int status, const std::string& cause)> refusal;
+    std::string certificate, key;  // PEM files, for HTTPS
+  };
+
+  // Throws Error if it cannot listen there.
+  Server(Address address, Handler handler, Options options);
+  Server(Address address, Handler handler)
+      : Server(std::move(address), std::move(handler), Options()) {}
   ~Server();
 
   // With the port that it has got.

@@ -3,6 +3,7 @@ add_library(faceveil_match_app OBJECT
   command_line.cpp
   commands.cpp
   main.cpp
+  opening.cpp
   photo_command_line.cpp
   photo_input.cpp
   results.cpp
@@ -16,8 +17,11 @@ target_include_directories(faceveil_match_app PUBLIC ${PROJECT_SOURCE_DIR}/pipel
 target_compile_options(faceveil_match_app PRIVATE -O1)
 
 if(FACEVEIL_SERVICE)
-  target_sources(faceveil_match_app PRIVATE service_command_line.cpp service_commands.cpp)
-  target_link_libraries(faceveil_match_app PUBLIC faceveil::service)
+  target_sources(faceveil_match_app PRIVATE gateway/body.cpp gateway/command.cpp gateway/gateway.cpp
+                 serve/monitoring.cpp serve/servers.cpp serve/signals.cpp
+                 service_command_line.cpp service_commands.cpp)
+  faceveil_embed(faceveil_match_app gateway/description)
+  target_link_libraries(faceveil_match_app PUBLIC faceveil::service faceveil_http OpenSSL::Crypto)
 else()
   target_sources(faceveil_match_app PRIVATE service_stub.cpp)
 endif()

@@ -19,7 +19,7 @@ constexpr char kOverview[] = R"(Examples:
   faceveil-match identify staff.db probes.npy -i office.key
 
 Exit codes: 0 done, whether or not faces matched; 1 bad input or a failure; 2 wrong usage;
-3 wrong key, altered data or a refused certificate.)";
+3 wrong key, altered data or a refused certificate; 5 no match, under verify --exit-code.)";
 
 // For the commands that go through open_gallery.
 void add_gallery(CLI::App& command, Request& request) {
@@ -113,6 +113,9 @@ void add_enroll(CLI::App& app, Request& request) {
   add_gallery(command, request);
   add_rows(command, request, "INPUT");
   add_ids(command, request);
+  CLI::Option* unique = command.add_flag("--unique", request.unique,
+                                         "Enrol none if a face is in the gallery under another id");
+  add_identity(command, request, "For --unique on a file: the secret key")->needs(unique);
 }
 
 void add_verify(CLI::App& app, Request& request) {
@@ -122,6 +125,8 @@ void add_verify(CLI::App& app, Request& request) {
       "  faceveil-match verify staff.db door.npy --id 'Ana Ruiz' -i office.key --scores");
   add_comparison(command, request);
   add_ids(command, request);
+  command.add_flag("--exit-code", request.answer_in_exit_code,
+                   "Exit with 5 unless every face matches");
 }
 
 void add_identify(CLI::App& app, Request& request) {
@@ -140,12 +145,44 @@ void add_remove(CLI::App& app, Request& request) {
   CLI::App& command =
       add_command(app, request, remove, "remove", "Erase ids and their templates from the file",
                   "  faceveil-match remove staff.db 'Ana Ruiz' 1042\n"
+                  "  faceveil-match remove staff.db 'Ana Ruiz' --template 2\n"
                   "  faceveil-match remove staff.db -- -starts-with-a-dash");
   add_gallery(command, request);
   command.add_option("ID", request.ids, "If one is unknown, none is erased")
       ->required()
       ->type_name("");
   add_identity(command, request, "The secret key, which only an idface gallery needs here");
+  add_whole(command, "--template", request.template_number, 1, 1'000'000'000,
+            "Erase only this one of an id's templates, counted from 1 as they were enrolled");
+}
+
+void add_rename(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(app, request, rename, "rename", "Give an id's templates a new id",
+                                  "  faceveil-match rename staff.db 'Ana Ruiz' 'Ana Vidal'");
+  add_gallery(command, request);
+  command.add_option("ID", request.ids, "The old id, and then the new")
+      ->required()
+      ->expected(2)
+      ->type_name("");
+}
+
+void add_check(CLI::App& app, Request& request) {
+  CLI::App& command =
+      add_command(app, request, check, "check", "Read a whole gallery, and name what is damaged",
+                  "  faceveil-match check staff.db\n"
+                  "  faceveil-match check staff.db -i office.key");
+  add_gallery_file(command, request);
+  add_identity(command, request, "Decrypt each template too");
+}
+
+void add_backup(CLI::App& app, Request& request) {
+  CLI::App& command =
+      add_command(app, request, backup, "backup", "Copy a gallery, which may be in use",
+                  "  faceveil-match backup staff.db -o backups/monday.db");
+  add_gallery_file(command, request);
+  add_text(command, "-o,--output", request.output, "FILE", "Under idface, FILE-columns too")
+      ->required();
+  command.add_flag("-f,--force", request.force, "Overwrite it if it exists");
 }
 
 void add_rekey(CLI::App& app, Request& request) {
@@ -196,8 +233,9 @@ void add_evaluate(CLI::App& app, Request& request) {
 // and is no part of an id.
 std::vector<std::string> with_brackets_kept(int argc, const char* const* argv) {
   std::vector<std::string> words(argv, argv + argc);
-  const auto command = std::ranges::find_if(
-      words, [](const std::string& word) { return word == "remove" || word == "unlock"; });
+  const auto command = std::ranges::find_if(words, [](const std::string& word) {
+    return word == "remove" || word == "rename" || word == "unlock";
+  });
   for (auto word = words.end(); word - command > 2;) {
     --word;
     if (word->starts_with('[') && word->ends_with(']')) *word += ' ';
@@ -233,11 +271,14 @@ std::optional<Request> parse_command_line(int argc, const char* const* argv) {
                   "  faceveil-match list staff.db"),
       request);
   add_remove(app, request);
+  add_rename(app, request);
   add_gallery(add_command(app, request, info, "info", "Show a gallery's key, size and thresholds",
                           "  faceveil-match info staff.db --json"),
               request);
   add_thresholds(app, request);
   add_rekey(app, request);
+  add_check(app, request);
+  add_backup(app, request);
   add_evaluate(app, request);
   add_embed(app, request);
   add_service_commands(app, request);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
@@ -9,6 +10,7 @@
 #include "apps/common/console.hpp"
 #include "apps/common/key_names.hpp"
 #include "apps/common/passphrase.hpp"
+#include "apps/match/opening.hpp"
 #include "apps/match/photo_input.hpp"
 #include "apps/match/results.hpp"
 #include "apps/match/service_api.hpp"
@@ -24,16 +26,22 @@ namespace fs = std::filesystem;
 
 constexpr GalleryScheme kDefaultScheme = GalleryScheme::Kyber768;
 
-std::optional<GallerySecretKey> load_identity(const Request& request) {
-  if (!request.identity) return std::nullopt;
-  return GallerySecretKey::load(*request.identity,
-                                cli::passphrase_source(*request.identity, request.passphrase_file));
+// Results that lack a damaged template are printed, but must not pass for whole.
+std::unique_ptr<Gallery> open_gallery(const Request& request, Engine& engine) {
+  return match::open_gallery(request, engine, [&] { request.exit_code = cli::ExitCode::Refused; });
 }
 
-// The one place where GALLERY is opened for enroll, verify, identify, list, remove and info.
-std::unique_ptr<Gallery> open_gallery(const Request& request, Engine& engine) {
-  if (auto remote = connect_if_address(request, engine)) return remote;
-  return faceveil::open_gallery(engine, request.gallery, load_identity(request));
+void require_unique(Gallery& gallery, const Input& input, std::span<const std::string> ids) {
+  const std::vector<Match> found = find_duplicates(gallery, input.rows(), ids);
+  for (const Match& one : found) {
+    const std::string row = input.photos() != nullptr ? input.photos()->files[one.probe]
+                                                      : input.rows().where(one.probe);
+    cli::print_error(
+        fmt::format("{}: the face of {:?} is enrolled as {:?}", row, ids[one.probe], one.id));
+  }
+  if (found.empty()) return;
+  throw Error(fmt::format("nothing was enrolled, for --unique has found {} under another id",
+                          cli::counted(found.size(), "face")));
 }
 
 Embeddings load_rows(const std::string& path) {
@@ -134,6 +142,7 @@ void enroll(const Request& request) {
   const std::unique_ptr<Gallery> gallery = open_gallery(request, engine);
   const Input input = load_input(request, *gallery, IdUse::New);
   const std::vector<std::string> ids = ids_for(request, input, IdUse::New);
+  if (request.unique) require_unique(*gallery, input, ids);
   if (input.photos() != nullptr) remember_model(request, *gallery, input.photos()->model);
   gallery->enroll(input.rows(), ids,
                   Work("Enrolling", "templates", request.common.quiet).progress());
@@ -154,6 +163,8 @@ void verify(const Request& request) {
   });
   print_matches(request, gallery->settings().encoding, results,
                 gallery->settings().thresholds.verify(), probes.photos());
+  const bool all_match = !results.empty() && std::ranges::all_of(results, &Match::match);
+  if (request.answer_in_exit_code && !all_match) request.exit_code = cli::ExitCode::NoMatch;
 }
 
 void identify(const Request& request) {
@@ -182,10 +193,43 @@ void list(const Request& request) {
 
 void remove(const Request& request) {
   Engine engine(request.common.engine());
+  if (const std::optional<std::uint64_t> number = request.template_number) {
+    if (request.ids.size() != 1) throw UsageError("--template goes with one id");
+    open_gallery(request, engine)->remove_template(request.ids[0], *number);
+    return print_change(request, "Removed", {1, 1});
+  }
   std::set<std::string> ids;
   for (const std::string& id : request.ids) ids.insert(canonical_id(id, IdUse::Lookup));
   print_change(request, "Removed",
                {ids.size(), open_gallery(request, engine)->remove(request.ids)});
+}
+
+void rename(const Request& request) {
+  Engine engine(request.common.engine());
+  const std::string from = canonical_id(request.ids[0], IdUse::Lookup),
+                    to = canonical_id(request.ids[1]);
+  open_gallery(request, engine)->rename(from, to);
+  print_done(request, {{"gallery", request.gallery}, {"from", from}, {"to", to}},
+             fmt::format("Renamed {:?} to {:?}", from, to));
+}
+
+void check(const Request& request) {
+  Engine engine(request.common.engine());
+  const GalleryCheck found = check_gallery(engine, request.gallery, load_identity(request));
+  print_check(request, found);
+  if (!found.damaged.empty()) request.exit_code = cli::ExitCode::Refused;
+}
+
+void backup(const Request& request) {
+  Engine engine(request.common.engine());
+  const GallerySize size = backup_gallery(engine, request.gallery, request.output, request.force);
+  print_done(request,
+             {{"gallery", request.gallery},
+              {"backup", request.output},
+              {"ids", size.ids},
+              {"templates", size.templates}},
+             fmt::format("Copied {} of {} to {}", cli::counted(size.templates, "template"),
+                         cli::counted(size.ids, "id"), request.output));
 }
 
 void info(const Request& request) {
@@ -206,8 +250,8 @@ void set_thresholds(const Request& request) {
   print_gallery(request, "Changed", settings, store.size());
   if (!request.common.quiet) {
     cli::print_note(
-        "Servers follow a stricter threshold at once. For a looser one, restart the key server "
-        "with the new settings.");
+        "Servers follow a stricter threshold at once. For a looser one, give the key server "
+        "the new settings, and SIGHUP.");
   }
 }
 
@@ -221,7 +265,7 @@ void rekey(const Request& request) {
   if (Work work("Rekeying", "templates", request.common.quiet); old_key) {
     rekey_gallery(engine, request.gallery, *old_key, new_key, work.progress());
   } else if (!rekey_if_key_server(request, engine, new_key, work.progress())) {
-    throw UsageError("give the present secret key with -i; or, for idface, its --key-server");
+    throw UsageError("give the present secret key with -i, or its --key-server");
   }
   const GalleryStore store(request.gallery);
   print_gallery(request, "Rekeyed", store.settings(), store.size());

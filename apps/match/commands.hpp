@@ -12,9 +12,12 @@ void verify(const Request& request);
 void identify(const Request& request);
 void list(const Request& request);
 void remove(const Request& request);
+void rename(const Request& request);
 void info(const Request& request);
 void set_thresholds(const Request& request);
 void rekey(const Request& request);
+void check(const Request& request);
+void backup(const Request& request);
 void evaluate(const Request& request);
 
 }  // namespace faceveil::match

@@ -9,6 +9,7 @@ int main(int argc, char** argv) {
     if (const auto request = match::parse_command_line(argc, argv)) {
       if (match::uses_photos(*request)) match::require_photo_support(argv);
       request->run(*request);
+      return request->exit_code;
     }
     return cli::ExitCode::Done;
   });

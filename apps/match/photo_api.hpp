@@ -48,6 +48,8 @@ bool uses_photos(const Request& request);
 void add_embed(CLI::App& app, Request& request);
 void add_photo_options(CLI::App& command, Request& request);
 
+// Whether this build has a program that reads them.
+bool can_read_photos();
 // Returns only in a program that can read photos. Call it before anything is read or printed.
 void require_photo_support(char** argv);
 
@@ -58,6 +60,10 @@ Photos calibration_photos(const Request& request);
 // Embedded as the gallery's own were.
 Photos gallery_photos(const Request& request, const GallerySettings& settings,
                       std::optional<IdUse> with_ids);
+// Embeds a file's bytes as the gallery's own photos were, or throws UnusablePhoto. Threads may
+// share it.
+using EmbedPhoto = std::function<std::vector<float>(std::span<const std::uint8_t> file)>;
+EmbedPhoto photo_embedder(const Request& request, const GallerySettings& settings);
 // Before the photos are enrolled: a gallery that has no model yet gets theirs.
 void remember_model(const Request& request, Gallery& gallery, const FaceModel& model);
 

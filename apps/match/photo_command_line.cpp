@@ -37,7 +37,7 @@ void add_photo_options(CLI::App& command, Request& request) {
   PhotoOptions& options = photos->options;
   options.warn = cli::print_warning;
   const std::string name = command.get_name();
-  photos->wanted = name == "embed";
+  photos->wanted = name == "embed" || (name == "serve-http" && can_read_photos());
   std::vector<CLI::Option*> added = {
       add_text(command, "--model", options.model, "FILE",
                "The face model, .onnx or .pb (default: the gallery's, or SFace)"),
@@ -47,9 +47,12 @@ void add_photo_options(CLI::App& command, Request& request) {
       add_text(command, "--detector-model", options.detector, "FILE",
                "The YuNet that finds faces (default: the hub's, fetched at first use)"),
       command.add_flag("--largest-face", options.largest_face,
-                       "Of a photo with several faces, take the largest"),
-      command.add_flag("--skip-unusable", photos->skip_unusable,
-                       "Leave out, with a warning, photos that are unreadable or lack one face")};
+                       "Of a photo with several faces, take the largest")};
+  if (name != "serve-http") {
+    added.push_back(
+        command.add_flag("--skip-unusable", photos->skip_unusable,
+                         "Leave out, with a warning, photos that are unreadable or lack one face"));
+  }
   if (name == "verify" || name == "identify") {
     added.push_back(command.add_flag("--files", photos->files, "Print each photo's name too"));
   }

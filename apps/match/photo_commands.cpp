@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "apps/common/console.hpp"
 #include "apps/common/progress.hpp"
@@ -14,10 +15,6 @@
 
 namespace faceveil::match {
 namespace {
-
-void note(const Request& request, const std::string& text) {
-  if (!request.common.quiet) cli::print_note(text);
-}
 
 std::vector<PhotoFile> find_photos(const Request& request, const std::string& input) {
   PhotoList list = list_photos(input);
@@ -79,6 +76,8 @@ void check_dim(const PhotoEmbedder& embedder, std::size_t dim, const std::string
 
 }  // namespace
 
+bool can_read_photos() { return true; }
+
 void require_photo_support(char** /*argv*/) { capture_ffmpeg_log(); }
 
 void embed(const Request& request) {
@@ -132,6 +131,16 @@ Photos gallery_photos(const Request& request, const GallerySettings& settings,
   PhotoEmbedder embedder(request.photos->options, request.common.threads, settings.model);
   check_dim(embedder, settings.encoding.dim(), request.gallery + " takes");
   return embed_all(request, embedder, files, ids);
+}
+
+EmbedPhoto photo_embedder(const Request& request, const GallerySettings& settings) {
+  const auto embedder = std::make_shared<PhotoEmbedder>(request.photos->options,
+                                                        request.common.threads, settings.model);
+  check_dim(*embedder, settings.encoding.dim(), request.gallery + " takes");
+  return [embedder, mutex = std::make_shared<std::mutex>()](std::span<const std::uint8_t> file) {
+    const std::lock_guard lock(*mutex);
+    return embedder->embed(file, "the photo");
+  };
 }
 
 void remember_model(const Request& request, Gallery& gallery, const FaceModel& model) {

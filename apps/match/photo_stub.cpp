@@ -15,6 +15,14 @@ namespace {
 
 }  // namespace
 
+bool can_read_photos() {
+#ifdef FACEVEIL_PHOTO_PROGRAM
+  return true;
+#else
+  return false;
+#endif
+}
+
 void require_photo_support([[maybe_unused]] char** argv) {
 #ifdef FACEVEIL_PHOTO_PROGRAM
   const std::filesystem::path program =
@@ -36,6 +44,10 @@ Photos calibration_photos(const Request& /*request*/) { absent(); }
 Photos gallery_photos(const Request& /*request*/, const GallerySettings& /*settings*/,
                       std::optional<IdUse> /*with_ids*/) {
   absent();
+}
+
+EmbedPhoto photo_embedder(const Request& /*request*/, const GallerySettings& /*settings*/) {
+  throw Error("this build has FACEVEIL_VIDEO off");
 }
 
 void remember_model(const Request& /*request*/, Gallery& /*gallery*/, const FaceModel& /*model*/) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "apps/common/arguments.hpp"
+#include "apps/common/console.hpp"
 #include "apps/match/photo_api.hpp"
 #include "faceveil/setup.hpp"
 
@@ -22,6 +23,7 @@ struct ServiceRequest;
 
 struct Request {
   std::function<void(const Request&)> run;
+  mutable cli::ExitCode exit_code = cli::ExitCode::Done;  // for a run that prints its results
   cli::CommonOptions common;
   std::string gallery, input, output, recipient, pairs;
   bool force = false;
@@ -34,7 +36,9 @@ struct Request {
   ThresholdChoice thresholds;
 
   std::optional<std::string> ids_file, id;  // of the input's rows
-  std::vector<std::string> ids;             // to remove or unlock
+  std::vector<std::string> ids;             // to remove, rename or unlock
+  std::optional<std::uint64_t> template_number;
+  bool unique = false, answer_in_exit_code = false;
   std::size_t top = 1;
   std::optional<std::size_t> beta;  // of this search
   bool scores = false;
@@ -42,5 +46,9 @@ struct Request {
   std::shared_ptr<PhotoRequest> photos;     // null for a command that takes none
   std::shared_ptr<ServiceRequest> service;  // null in a build without the servers
 };
+
+inline void note(const Request& request, const std::string& text) {
+  if (!request.common.quiet) cli::print_note(text);
+}
 
 }  // namespace faceveil::match

@@ -89,6 +89,36 @@ void warn_of_doubts(const Thresholds& thresholds) {
 
 }  // namespace
 
+void print_done(const Request& request, const cli::Json& json, const std::string& line,
+                std::string_view more) {
+  if (request.common.json) {
+    cli::print_json(json);
+  } else if (!request.common.quiet) {
+    cli::print("{}\n", line);
+    fmt::print("{}", more);
+  }
+}
+
+void print_check(const Request& request, const GalleryCheck& found) {
+  cli::Json damaged = cli::Json::array();
+  for (const auto& [id, number] : found.damaged) {
+    damaged.push_back({{"id", id.empty() ? cli::Json() : cli::Json(id)},
+                       {"template", id.empty() ? cli::Json() : cli::Json(number)}});
+    cli::print_error(id.empty() ? "a template has lost its id"
+                                : fmt::format("template {} of {:?} is damaged", number, id));
+  }
+  print_done(request,
+             {{"gallery", request.gallery},
+              {"ids", found.size.ids},
+              {"templates", found.size.templates},
+              {"damaged", damaged}},
+             fmt::format("{} has {} of {}; {}", request.gallery,
+                         cli::counted(found.size.templates, "template"),
+                         cli::counted(found.size.ids, "id"),
+                         damaged.empty() ? "all are intact"
+                                         : "restore a backup, or 'remove --template' the damaged"));
+}
+
 void print_key(const Request& request, const GalleryPublicKey& key, const std::string& stem) {
   if (request.common.json) {
     print_json({{"scheme", name(key.scheme())},

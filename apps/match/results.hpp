@@ -6,11 +6,16 @@
 #include <string>
 #include <string_view>
 
+#include "apps/common/json.hpp"
 #include "apps/match/request.hpp"
 #include "faceveil/evaluation.hpp"
 #include "faceveil/gallery.hpp"
 
 namespace faceveil::match {
+
+// The JSON; or, unless --quiet, the line and then `more`.
+void print_done(const Request& request, const cli::Json& json, const std::string& line,
+                std::string_view more = "");
 
 void print_key(const Request& request, const GalleryPublicKey& key, const std::string& stem);
 
@@ -21,6 +26,7 @@ void print_gallery(const Request& request, std::string_view verb, const GalleryS
 void print_change(const Request& request, std::string_view verb, const GallerySize& change,
                   const Photos* photos = nullptr);
 void print_list(const Request& request, std::span<const Enrolled> list);
+void print_check(const Request& request, const GalleryCheck& found);
 
 // `stored` is the gallery's threshold. Only a key holder's run is known to have gone by it.
 // `photos` is null if the probes were a table.

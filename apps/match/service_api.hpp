@@ -23,7 +23,7 @@ inline bool is_address(std::string_view gallery) {
           gallery[colon] == ':' && colon + 1 < gallery.size());
 }
 
-// serve-gallery, serve-keys, settings, certs, unlock and health.
+// serve-gallery, serve-keys, serve-http, settings, certs, unlock and health.
 void add_service_commands(CLI::App& app, Request& request);
 // For a command whose GALLERY may be an address.
 void add_client_options(CLI::App& command, Request& request);

@@ -47,6 +47,22 @@ void add_server_options(CLI::App& command, ServiceRequest& service, const std::s
               kDay, "The most seconds that a caller may allow a call");
   add_setting(command, "--grace", service.grace, 1, 0, kDay,
               "Seconds for calls to finish after SIGINT or SIGTERM");
+  add_text(command, "--metrics", service.metrics, "HOST:PORT",
+           "Serve /metrics and /health there, over plain HTTP");
+  constexpr Protocol kProtocols[] = {Protocol::Masked, Protocol::Paper};
+  add_named<Protocol>(command, "--protocol", service.protocol, kProtocols,
+                      "Under paper, which is faster, the key server can work out the templates; "
+                      "both servers need it (default: masked)");
+}
+
+void add_budgets(CLI::App& command, GalleryLimits& limits, const std::string& when) {
+  const auto add_limit = std::bind_front(add_setting<std::uint64_t>, std::ref(command));
+  add_limit("--id-failures", limits.id_failures, 1, 1, kMostFailures,
+            when + "Failed verifications of one id, which come back in 30 days");
+  add_limit("--client-failures", limits.client_failures, 1, 1, kMostFailures,
+            when + "Failed verifications of one client, which come back in a day");
+  add_limit("--client-misses", limits.client_misses, 1, 1, kMostFailures,
+            when + "Searches of one client that find nobody, which come back in a day");
 }
 
 void add_serve_gallery(CLI::App& app, Request& request) {
@@ -70,12 +86,7 @@ void add_serve_gallery(CLI::App& app, Request& request) {
             "Megabytes in all enrolments under way");
   add_limit("--max-per-id", limits.templates_per_id, 1, 1, 1'000'000, "Templates of one id");
   add_limit("--max-top", limits.top, 1, 1, 100, "Ids that identify gives for a probe");
-  add_limit("--id-failures", limits.id_failures, 1, 1, kMostFailures,
-            "Failed verifications of one id, which come back in 30 days");
-  add_limit("--client-failures", limits.client_failures, 1, 1, kMostFailures,
-            "Failed verifications of one client, which come back in a day");
-  add_limit("--client-misses", limits.client_misses, 1, 1, kMostFailures,
-            "Searches of one client that find nobody, which come back in a day");
+  add_budgets(command, limits, "");
 }
 
 void add_serve_keys(CLI::App& app, Request& request) {
@@ -89,10 +100,34 @@ void add_serve_keys(CLI::App& app, Request& request) {
       ->required();
   add_identity(command, request, "The gallery's secret key")->required();
   add_server_options(command, service_of(request), kKeyServerAddress);
-  add_text(command, "--next-key", service_of(request).next_key, "NAME.pub",
-           "For idface: the one key to which 'rekey --key-server' may move the gallery");
+  add_text(command, "--next-key", service_of(request).next_key, "NAME.key",
+           "The one key to which 'rekey --key-server' may move the gallery. With NAME.pub in its "
+           "place, decisions then stop");
   add_verify_rule(command, request);
   add_identify_rule(command, request);
+}
+
+void add_serve_http(CLI::App& app, Request& request) {
+  CLI::App& command = add_command(
+      app, request, serve_http, "serve-http", "Take faces as JSON, and encrypt them for a gallery",
+      "  faceveil-match serve-http gallery:7450 --token-file token --tls door-2 -r office.pub\n"
+      "  faceveil-match serve-http staff.db --token-file token -i office.key");
+  ServiceRequest& service = service_of(request);
+  add_text(command, "GALLERY", request.gallery, "FILE", "The gallery, or its server's HOST:PORT")
+      ->required();
+  add_text(command, "--token-file", service.token_file, "FILE",
+           "Callers must send the token in this file")
+      ->required();
+  add_text(command, "--listen", service.server.listen, "HOST:PORT",
+           fmt::format("Beyond loopback it needs HTTPS (default: {})", kGatewayAddress));
+  CLI::Option* certificate = add_text(command, "--https-certificate", service.https_certificate,
+                                      "FILE.pem", "Speak HTTPS, with this chain");
+  certificate->needs(add_text(command, "--https-key", service.https_key, "FILE.pem", "Its key")
+                         ->needs(certificate));
+  add_client_options(command, request);
+  add_identity(command, request, "For a file: the secret key");
+  add_budgets(command, service.limits, "For a file. ");
+  add_photo_options(command, request);
 }
 
 void add_certs(CLI::App& app, Request& request) {
@@ -161,6 +196,7 @@ void add_service_commands(CLI::App& app, Request& request) {
                    request);
   add_serve_keys(app, request);
   add_serve_gallery(app, request);
+  add_serve_http(app, request);
   add_unlock(app, request);
   add_health(app, request);
 }
@@ -168,18 +204,20 @@ void add_service_commands(CLI::App& app, Request& request) {
 void add_key_server_options(CLI::App& command, Request& request) {
   ServiceRequest& service = service_of(request);
   add_connection(command, service, std::to_string(ClientOptions().timeout.count()));
-  CLI::Option* server =
-      add_text(command, "--key-server", service.key_server, "HOST:PORT",
-               "For idface: leave the secret key there, and call as the gallery server")
-          ->excludes("--identity");
+  CLI::Option* server = add_text(command, "--key-server", service.key_server, "HOST:PORT",
+                                 "Leave the secret key there, and call as the gallery server")
+                            ->excludes("--identity");
   command.get_option("--tls")->needs(server);
   command.get_option("--timeout")->needs(server);
 }
 
 void add_client_options(CLI::App& command, Request& request) {
   add_connection(command, service_of(request), std::to_string(ClientOptions().timeout.count()));
-  add_text(command, "-r,--recipient", request.recipient, "NAME.pub",
-           "For a server: refuse it unless the gallery has this key");
+  command
+      .add_option("-r,--recipient", service_of(request).pins,
+                  "For a server: refuse it unless the gallery has this key; repeat for the next")
+      ->allow_extra_args(false)
+      ->type_name("NAME.pub");
 }
 
 }  // namespace faceveil::match

@@ -1,19 +1,13 @@
 #include "apps/match/service_commands.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
-#include <csignal>
 #include <cstdlib>
-#include <fstream>
+#include <mutex>
 
 #include "apps/common/console.hpp"
-#include "apps/common/heap.hpp"
-#include "apps/common/json.hpp"
-#include "apps/common/passphrase.hpp"
-#include "apps/match/describe.hpp"
+#include "apps/match/results.hpp"
 #include "apps/match/service_api.hpp"
-#include "faceveil/files.hpp"
 #include "faceveil/gallery_store.hpp"
 
 namespace faceveil::match {
@@ -23,88 +17,32 @@ using std::chrono::seconds;
 
 constexpr int kHealthSeconds = 10;
 
+ClientOptions client_options(const Request& request) {
+  // Each failure comes back as an error, which says it better than gRPC's own log.
+  static std::once_flag silenced;
+  std::call_once(silenced, setenv, "GRPC_VERBOSITY", "NONE", 0);
+  const ServiceRequest& service = *request.service;
+  const char* usual = std::getenv("FACEVEIL_TLS");
+  ClientOptions options{.tls = service.tls.empty() && usual != nullptr ? usual : service.tls};
+  if (service.timeout) options.timeout = seconds(*service.timeout);
+  const std::vector<std::string>& pins = service.pins;
+  if (pins.size() > 2) throw UsageError("give -r for the gallery's key, and at most for its next");
+  if (!pins.empty()) options.expected_key = GalleryPublicKey::load(pins[0]);
+  if (pins.size() == 2) options.next_key = GalleryPublicKey::load(pins[1]);
+  return options;
+}
+
+}  // namespace
+
 std::string without_scheme(const std::string& address) {
   constexpr std::string_view kScheme = "grpcs://";
   return address.starts_with(kScheme) ? address.substr(kScheme.size()) : address;
 }
 
-ClientOptions client_options(const Request& request) {
-  // Each failure comes back as an error, which says it better than gRPC's own log.
-  setenv("GRPC_VERBOSITY", "NONE", 0);
-  const ServiceRequest& service = *request.service;
-  const char* usual = std::getenv("FACEVEIL_TLS");
-  ClientOptions options{.tls = service.tls.empty() && usual != nullptr ? usual : service.tls};
-  if (service.timeout) options.timeout = seconds(*service.timeout);
-  if (!request.recipient.empty()) options.expected_key = GalleryPublicKey::load(request.recipient);
-  return options;
-}
-
-// From a gallery, or from what `settings` printed.
-GallerySettings load_settings(const std::string& path) {
-  if (std::ifstream(path).peek() != '{') return GalleryStore(path).settings();
-  const std::string text = read_input(path);
-  try {
-    return GallerySettings::parse(text);
-  } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path, error.what()));
-  }
-}
-
-void note(const Request& request, const std::string& text) {
-  if (!request.common.quiet) cli::print_note(text);
-}
-
-// Runs start(engine, options) until a signal comes. No thread may have been started before, or it
-// could take the signal.
-template <class Start>
-void serve(const Request& request, std::string_view title, Start start) {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGINT);
-  sigaddset(&signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
-  cli::reuse_freed_blocks(8);
-  if (rlimit descriptors{}; getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-    descriptors.rlim_cur = descriptors.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &descriptors);
-  }
-
-  ServerOptions options = request.service->server;
-  options.tls = request.service->tls;
-  if (const auto& path = request.service->next_key)
-    options.next_key = GalleryPublicKey::load(*path);
-  options.warn = [](const std::string& text) { cli::print_warning(text); };
-  Engine engine(request.common.engine());
-  const std::unique_ptr<Server> server = start(engine, options);
-  note(request, fmt::format("The {} is listening on {}", title, server->address()));
-
-  int number = 0;
-  sigwait(&signals, &number);
-  note(request, fmt::format("The {} is finishing its calls", title));
-  // The same signal again ends it at once. Another does not: after Ctrl-C a script may send its
-  // own.
-  sigemptyset(&signals);
-  sigaddset(&signals, number);
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-  server->stop(seconds(request.service->grace));
-}
-
-void report(const Request& request, const cli::Json& json, const std::string& line,
-            std::string_view more = "") {
-  if (request.common.json) {
-    cli::print_json(json);
-  } else if (!request.common.quiet) {
-    cli::print("{}\n", line);
-    fmt::print("{}", more);
-  }
-}
-
-}  // namespace
-
 std::unique_ptr<Gallery> connect_if_address(const Request& request, Engine& engine) {
   if (!is_address(request.gallery)) {
-    if (request.service->tls.empty() && !request.service->timeout && request.recipient.empty()) {
+    if (request.service->tls.empty() && !request.service->timeout &&
+        request.service->pins.empty()) {
       return nullptr;
     }
     throw UsageError(fmt::format(
@@ -127,30 +65,6 @@ bool rekey_if_key_server(const Request& request, Engine& engine, const GalleryPu
   return true;
 }
 
-void serve_gallery(const Request& request) {
-  serve(request, "gallery server", [&](Engine& engine, const ServerOptions& options) {
-    return start_gallery_server(
-        engine, request.gallery,
-        without_scheme(request.service->key_server.value_or(kKeyServerAddress)), options,
-        request.service->limits);
-  });
-}
-
-void serve_keys(const Request& request) {
-  GallerySettings settings = load_settings(request.gallery);
-  apply_thresholds(request.thresholds, settings);
-  const GallerySecretKey key = GallerySecretKey::load(
-      *request.identity, cli::passphrase_source(*request.identity, request.passphrase_file));
-  serve(request, "key server", [&](Engine& engine, const ServerOptions& options) {
-    auto server = start_key_server(engine, key, settings, options);
-    note(request, "verify: " + describe(settings.thresholds.verify(), settings.encoding));
-    note(request, "identify, among 1000: " +
-                      describe(settings.thresholds.identify(1000), settings.encoding));
-    note(request, "Where the gallery's own threshold is stricter, that one holds.");
-    return server;
-  });
-}
-
 void print_settings(const Request& request) {
   fmt::print("{}\n", GalleryStore(request.gallery).settings().text());
 }
@@ -160,23 +74,23 @@ void certs(const Request& request) {
   if (service.add) {
     const std::string folder =
         issue_identity(service.authority, *service.add, service.roles, service.days);
-    report(request, {{"identity", folder}},
-           fmt::format("Made {}; give a copy to its holder alone", folder));
+    print_done(request, {{"identity", folder}},
+               fmt::format("Made {}; give a copy to its holder alone", folder));
   } else if (service.revoke) {
     revoke_identity(service.authority, *service.revoke);
-    report(request, {{"revoked", *service.revoke}},
-           fmt::format("Revoked {}; copy {}/revoked.txt to any server that runs elsewhere",
-                       *service.revoke, service.authority));
+    print_done(request, {{"revoked", *service.revoke}},
+               fmt::format("Revoked {}; copy {}/revoked.txt to any server that runs elsewhere",
+                           *service.revoke, service.authority));
   } else {
     create_certificate_authority(service.authority, service.days);
-    report(request, {{"authority", service.authority}},
-           fmt::format("Made {}. Each subfolder is one identity, for --tls, and lasts {}:",
-                       service.authority, cli::counted(service.days, "day")),
-           "  gallery-server, key-server\n"
-           "  admin      verify, identify, enroll, manage\n"
-           "  enroller   enroll\n"
-           "  verifier   verify\n"
-           "authority.key makes more; keep it off the servers.\n");
+    print_done(request, {{"authority", service.authority}},
+               fmt::format("Made {}. Each subfolder is one identity, for --tls, and lasts {}:",
+                           service.authority, cli::counted(service.days, "day")),
+               "  gallery-server, key-server\n"
+               "  admin      verify, identify, enroll, manage\n"
+               "  enroller   enroll\n"
+               "  verifier   verify\n"
+               "authority.key makes more; keep it off the servers.\n");
   }
 }
 
@@ -189,21 +103,26 @@ void unlock(const Request& request) {
   } else {
     GalleryStore(request.gallery).unlock(request.ids, clients);
   }
-  report(request,
-         {{"gallery", request.gallery}, {"ids", request.ids.size()}, {"clients", clients.size()}},
-         fmt::format("Unlocked {} and {}", cli::counted(request.ids.size(), "id"),
-                     cli::counted(clients.size(), "client")));
+  print_done(
+      request,
+      {{"gallery", request.gallery}, {"ids", request.ids.size()}, {"clients", clients.size()}},
+      fmt::format("Unlocked {} and {}", cli::counted(request.ids.size(), "id"),
+                  cli::counted(clients.size(), "client")));
 }
 
-void health(const Request& request) {
+bool is_gallery_serving(const Request& request) {
   ClientOptions options = client_options(request);
   options.timeout = seconds(request.service->timeout.value_or(kHealthSeconds));
   const Role server = request.service->of_key_server ? Role::KeyServer : Role::GalleryServer;
-  if (!is_serving(without_scheme(request.gallery), server, options)) {
+  return is_serving(without_scheme(request.gallery), server, options);
+}
+
+void health(const Request& request) {
+  if (!is_gallery_serving(request)) {
     throw Error(request.gallery + " is up, but can give no decisions; its standard error says why");
   }
-  report(request, {{"address", request.gallery}, {"serving", true}},
-         request.gallery + " is serving");
+  print_done(request, {{"address", request.gallery}, {"serving", true}},
+             request.gallery + " is serving");
 }
 
 }  // namespace faceveil::match

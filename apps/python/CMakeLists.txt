@@ -5,8 +5,8 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS
-  bridge.cpp calls.cpp frames.cpp gallery.cpp keys.cpp module.cpp planes.cpp settings.cpp
-  streams.cpp video.cpp)
+  bridge.cpp calls.cpp frames.cpp gallery.cpp keys.cpp module.cpp photos.cpp planes.cpp
+  settings.cpp streams.cpp video.cpp)
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(_core PRIVATE faceveil::service faceveil::video fmt::fmt)
 target_compile_definitions(_core PRIVATE FACEVEIL_VERSION="${PROJECT_VERSION}")

@@ -35,6 +35,7 @@ void bind_frames(nb::module_& module);
 void bind_streams(nb::module_& module);
 void bind_settings(nb::module_& module);
 void bind_gallery(nb::module_& module);
+void bind_photos(nb::module_& module);
 
 // A class of the package's module `_types`.
 nb::object python_type(const char* name);

@@ -1,4 +1,6 @@
 // Galleries: in a file, with the key here or elsewhere, or behind the servers.
+#include <mutex>
+
 #include "apps/python/bridge.hpp"
 #include "faceveil/key_file.hpp"
 #include "faceveil/key_holder.hpp"
@@ -15,43 +17,85 @@ class OpenGallery {
  public:
   OpenGallery(SharedEngine engine, const std::function<std::unique_ptr<Gallery>(Engine&)>& open)
       : engine_(or_default(std::move(engine))) {
-    LongCall().run([&] { gallery_ = open(*engine_); });
+    LongCall().run([&] { held_->gallery = open(*engine_); });
   }
 
-  const GallerySettings& settings() const { return gallery_->settings(); }
+  // Calls that are under way keep it open until they end.
+  void close() const {
+    const Unlocked unlocked;
+    std::shared_ptr<Gallery> last;
+    const std::lock_guard lock(held_->mutex);
+    last.swap(held_->gallery);
+  }
+
+  GallerySettings settings() const { return gallery()->settings(); }
 
   std::pair<std::uint64_t, std::uint64_t> size() const {
     GallerySize size;
-    run(LongCall(), [&](LongCall&) { size = gallery_->size(); });
+    run(LongCall(), [&](LongCall&) { size = gallery()->size(); });
     return {size.ids, size.templates};
   }
 
   nb::dict ids() const {
     std::vector<Enrolled> list;
-    run(LongCall(), [&](LongCall&) { list = gallery_->list(); });
+    run(LongCall(), [&](LongCall&) { list = gallery()->list(); });
     nb::dict all;
     for (const auto& [id, templates] : list) all[nb::cast(id)] = templates;
     return all;
+  }
+
+  bool contains(nb::handle id) const {
+    std::string wanted;
+    try {
+      if (!nb::try_cast(id, wanted)) return false;
+      wanted = canonical_id(wanted, IdUse::Lookup);
+    } catch (const Error&) {
+      return false;
+    }
+    bool found = false;
+    run(LongCall(), [&](LongCall&) {
+      found = std::ranges::binary_search(gallery()->list(), wanted, {}, &Enrolled::id);
+    });
+    return found;
+  }
+
+  nb::object duplicates(nb::handle table, const Ids& ids) const {
+    const Rows rows(table, "the rows");
+    return nb::list(matches({}, nb::none(), [&](const MatchOptions& /*options*/) {
+      return find_duplicates(*gallery(), *rows, ids);
+    }));
   }
 
   void enroll(nb::handle table, const Ids& ids, nb::handle progress) const {
     const Rows rows(table, "the rows");
     run(
         LongCall(progress),
-        [&](LongCall& call) { gallery_->enroll(*rows, ids, call.cancelling_progress()); },
+        [&](LongCall& call) { gallery()->enroll(*rows, ids, call.cancelling_progress()); },
         "It came too late: the rows are enrolled.");
   }
 
   std::uint64_t remove(const Ids& ids) const {
     std::uint64_t templates = 0;
     run(
-        LongCall(), [&](LongCall&) { templates = gallery_->remove(ids); },
+        LongCall(), [&](LongCall&) { templates = gallery()->remove(ids); },
         "It came too late: the ids are removed.");
     return templates;
   }
 
+  void remove_template(const std::string& id, std::uint64_t number) const {
+    run(
+        LongCall(), [&](LongCall&) { gallery()->remove_template(id, number); },
+        "It came too late: the template is removed.");
+  }
+
+  void rename(const std::string& from, const std::string& to) const {
+    run(
+        LongCall(), [&](LongCall&) { gallery()->rename(from, to); },
+        "It came too late: the id is renamed.");
+  }
+
   void unlock(const Ids& ids, const Ids& clients) const {
-    run(LongCall(), [&](LongCall&) { gallery_->unlock(ids, clients); });
+    run(LongCall(), [&](LongCall&) { gallery()->unlock(ids, clients); });
   }
 
   nb::object verify(nb::handle table, const Ids& ids, Score threshold, bool scores,
@@ -59,7 +103,7 @@ class OpenGallery {
     const Rows probes(table, "the probes");
     return matches(
         {.threshold = threshold, .scores = scores}, progress,
-        [&](const MatchOptions& options) { return gallery_->verify(*probes, ids, options); });
+        [&](const MatchOptions& options) { return gallery()->verify(*probes, ids, options); });
   }
 
   nb::object identify(nb::handle table, std::int64_t top, std::optional<std::size_t> beta,
@@ -68,20 +112,32 @@ class OpenGallery {
     if (top < 1 || top > kMostTop)
       throw UsageError(fmt::format("top must be from 1 to {}", kMostTop));
     const Rows probes(table, "the probes");
-    if (!threshold && settings().thresholds.curve) {
-      const auto stored = settings().identify_threshold(size().second, beta);
-      if (stored && settings().out_of_reach(stored->value, beta)) log("warning", kOutOfReach);
+    const std::shared_ptr<Gallery> open = gallery();
+    if (!threshold && open->settings().thresholds.curve) {
+      const auto stored = open->settings().identify_threshold(size().second, beta);
+      if (stored && open->settings().out_of_reach(stored->value, beta)) log("warning", kOutOfReach);
     }
     return matches({.top = static_cast<std::size_t>(top),
                     .threshold = threshold,
                     .scores = scores,
                     .beta = beta},
                    progress, [&](const MatchOptions& options) {
-                     return gallery_->identify(*probes, options);
+                     return gallery()->identify(*probes, options);
                    });
   }
 
  private:
+  struct Held {
+    std::mutex mutex;
+    std::shared_ptr<Gallery> gallery;
+  };
+
+  std::shared_ptr<Gallery> gallery() const {
+    const std::lock_guard lock(held_->mutex);
+    if (!held_->gallery) throw UsageError("the gallery is closed");
+    return held_->gallery;
+  }
+
   // Callbacks run on the work's own thread, which may hold the gallery's lock.
   void run(LongCall call, const std::function<void(LongCall&)>& work,
            const char* note = nullptr) const {
@@ -97,7 +153,7 @@ class OpenGallery {
 
   nb::object matches(MatchOptions options, nb::handle progress,
                      const std::function<std::vector<Match>(const MatchOptions&)>& work) const {
-    check_threshold(options.threshold, settings().encoding, options.beta);
+    check_threshold(options.threshold, gallery()->settings().encoding, options.beta);
     std::vector<Match> found;
     run(LongCall(progress), [&](LongCall& call) {
       options.progress = call.cancelling_progress();
@@ -112,7 +168,7 @@ class OpenGallery {
   }
 
   SharedEngine engine_;
-  std::unique_ptr<Gallery> gallery_;
+  std::unique_ptr<Held> held_ = std::make_unique<Held>();
 };
 
 // The library copies and drops a callback without the GIL.
@@ -156,7 +212,8 @@ OpenGallery create(const Path& path, const GallerySettings& settings,
 }
 
 OpenGallery connect(std::string_view address, const Path& tls,
-                    const std::optional<GalleryPublicKey>& expected_key, int timeout,
+                    const std::optional<GalleryPublicKey>& expected_key,
+                    const std::optional<GalleryPublicKey>& next_key, int timeout,
                     SharedEngine engine) {
   if (timeout < 1) throw UsageError("timeout must be at least one second");
   if (constexpr std::string_view kScheme = "grpcs://"; address.starts_with(kScheme)) {
@@ -164,7 +221,7 @@ OpenGallery connect(std::string_view address, const Path& tls,
   }
   return {std::move(engine), [&](Engine& on) {
             return connect_gallery(on, std::string(address),
-                                   {tls, expected_key, std::chrono::seconds(timeout)});
+                                   {tls, expected_key, std::chrono::seconds(timeout), next_key});
           }};
 }
 
@@ -215,9 +272,21 @@ void bind_gallery(nb::module_& module) {
                   "overwrite"_a = false, "engine"_a = none, "Makes an empty gallery, and opens it.")
       .def_static(
           "connect", connect, "address"_a, "tls"_a, nb::kw_only(), "expected_key"_a = none,
-          "timeout"_a = ClientOptions().timeout.count(), "engine"_a = none,
+          "next_key"_a = none, "timeout"_a = ClientOptions().timeout.count(), "engine"_a = none,
           "The gallery of the server at HOST:PORT. `tls` is the folder of the caller's identity.")
-      .def_prop_ro("settings", &OpenGallery::settings, nb::rv_policy::copy)
+      .def_prop_ro("settings", &OpenGallery::settings)
+      .def("close", &OpenGallery::close)
+      .def("__enter__", [](nb::handle self) { return self; })
+      .def(
+          "__exit__",
+          [](const OpenGallery& self, nb::handle, nb::handle, nb::handle) { self.close(); },
+          "kind"_a.none(), "error"_a.none(), "traceback"_a.none())
+      .def("__len__", [](const OpenGallery& self) { return self.size().first; })
+      .def("__bool__", [](const OpenGallery& /*self*/) { return true; })
+      .def("__contains__", &OpenGallery::contains, "id"_a.none())
+      .def("duplicates", &OpenGallery::duplicates, "rows"_a, "ids"_a)
+      .def("remove_template", &OpenGallery::remove_template, "id"_a, "number"_a)
+      .def("rename", &OpenGallery::rename, "old"_a, "new"_a)
       .def("size", &OpenGallery::size, "The numbers of ids and of templates.")
       .def("ids", &OpenGallery::ids, "Each id's number of templates.")
       .def("enroll", &OpenGallery::enroll, "rows"_a, "ids"_a, nb::kw_only(), "progress"_a = none,

@@ -1,7 +1,8 @@
 // faceveil._core: its engine and its exceptions. faceveil/_core.pyi has the types of all of it.
 #include "apps/python/bridge.hpp"
-#include "faceveil/gallery.hpp"
+#include "faceveil/photo_options.hpp"
 #include "faceveil/printable.hpp"
+#include "faceveil/service.hpp"
 
 namespace faceveil::python {
 namespace {
@@ -21,6 +22,14 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     raise_as("Refused", error);
   } catch (const UnknownId& error) {
     raise_as("UnknownId", error);
+  } catch (const RateLimited& error) {
+    raise_as("RateLimited", error);
+  } catch (const Locked& error) {
+    raise_as("Locked", error);
+  } catch (const Unreachable& error) {
+    raise_as("Unreachable", error);
+  } catch (const UnusablePhoto& error) {
+    raise_as("UnusablePhoto", error);
   } catch (const Error& error) {
     raise_as("Error", error);
   }
@@ -63,4 +72,5 @@ NB_MODULE(_core, module) {
   bind_streams(module);
   bind_settings(module);
   bind_gallery(module);
+  bind_photos(module);
 }

@@ -1,4 +1,4 @@
-pkg_check_modules(FACEVEIL_SITE REQUIRED IMPORTED_TARGET prometheus-cpp-core tomlplusplus)
+pkg_check_modules(FACEVEIL_SITE REQUIRED IMPORTED_TARGET tomlplusplus)
 
 # An object library, so that the tests can link the same program against other back ends.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

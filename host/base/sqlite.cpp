@@ -69,6 +69,16 @@ void Database::rewrite_table(const char* table) {
               .c_str());
 }
 
+void Database::copy_to(const std::filesystem::path& path, const std::string& name) {
+  Database copy(path, name);
+  sqlite3_backup* backup = sqlite3_backup_init(copy.handle_.get(), "main", handle_.get(), "main");
+  if (backup == nullptr) copy.check(sqlite3_errcode(copy.handle_.get()));
+  const int code = sqlite3_backup_step(backup, -1);
+  const int finished = sqlite3_backup_finish(backup);
+  copy.check(code);
+  copy.check(finished);
+}
+
 // Any tool may have put the file in WAL mode, and it cannot be taken out while another connection
 // is open. Erased pages then stay in the file until a checkpoint, and in the log until that is cut.
 void Database::empty_write_ahead_log() {

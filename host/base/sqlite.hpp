@@ -38,6 +38,9 @@ class Database {
   // stay in the unused part of the old one. This writes the table anew.
   void rewrite_table(const char* table);
 
+  // Writes the database, as this connection's transaction sees it, into an empty file.
+  void copy_to(const std::filesystem::path& path, const std::string& name);
+
   [[noreturn]] void damaged(std::string_view what) const;
 
  private:

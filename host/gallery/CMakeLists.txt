@@ -1,6 +1,7 @@
 # A library of its own, so that only the programs with galleries need SQLite.
 add_library(faceveil_gallery STATIC
   ../base/sqlite.cpp
+  backup.cpp
   calibration/calibration.cpp
   calibration/cohort.cpp
   calibration/det_plot.cpp
@@ -9,7 +10,9 @@ add_library(faceveil_gallery STATIC
   calibration/fit.cpp
   calibration/setup.cpp
   calibration/thresholds.cpp
+  check.cpp
   decryptor.cpp
+  duplicates.cpp
   encoding.cpp
   file_gallery.cpp
   hamming/index.cpp
@@ -26,7 +29,9 @@ add_library(faceveil_gallery STATIC
   store/attempt_file.cpp
   store/connections.cpp
   store/gallery_file.cpp
+  store/records.cpp
   store/removals.cpp
+  store/rotation.cpp
   store/schema.cpp
   store/sidecar.cpp
   store/store.cpp

@@ -25,9 +25,12 @@ inline int oriented(const Encoding& encoding, std::int32_t score) {
 // An item is a difference under Kyber and Saber, with one place. Under idface it is a Sum, with a
 // place for each slot, of which only some are wanted.
 struct ItemFormat {
-  explicit ItemFormat(const GallerySettings& settings)
+  // Under the masked protocol it is an encrypted distance, with one place.
+  explicit ItemFormat(const GallerySettings& settings, bool masked = false)
       : places(settings.key.scheme() == GalleryScheme::IdFace ? idface::kN : 1),
-        bytes(places > 1 ? sizeof(idface::Sum) : settings.ciphertext_bytes()) {}
+        bytes(places > 1 ? sizeof(idface::Sum)
+              : masked   ? sizeof(kernels::idface::Extract)
+                         : settings.ciphertext_bytes()) {}
 
   std::string_view item(std::string_view items, std::size_t index) const {
     return items.substr(index * bytes, bytes);

@@ -15,7 +15,8 @@ class Decryptor final : public Scorer {
                                      int least) const override;
   void reencrypt(const idface::Slots& kept, std::span<idface::Ciphertext> masked) const override;
 
-  // Null unless the scheme is idface.
+  // One of these is null: the second unless the scheme is idface.
+  const TemplateMatcher* matcher() const { return matcher_ ? &*matcher_ : nullptr; }
   const idface::ColumnCipher* columns() const { return columns_ ? &*columns_ : nullptr; }
 
  private:

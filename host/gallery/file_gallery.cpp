@@ -50,6 +50,14 @@ class FileGallery final : public Gallery {
     return index_->remove(ids, std::bind_front(&Scorer::reencrypt, scorer_.get()));
   }
 
+  void remove_template(const std::string& id, std::uint64_t number) override {
+    if (!scorer_ && format_.places > 1) ask_for_key("erasing from an idface gallery");
+    index_->remove_template(canonical_id(id, IdUse::Lookup), number,
+                            std::bind_front(&Scorer::reencrypt, scorer_.get()));
+  }
+
+  void rename(const std::string& from, const std::string& to) override { store_.rename(from, to); }
+
   std::vector<Match> verify(const Embeddings& probes, std::span<const std::string> ids,
                             const MatchOptions& options) override {
     if (!scorer_) ask_for_key("comparing faces");
@@ -156,8 +164,9 @@ class FileGallery final : public Gallery {
 };
 
 std::unique_ptr<Gallery> open_file(Engine& engine, const std::filesystem::path& path,
-                                   const std::optional<GallerySecretKey>& key, AskKeyHolder ask) {
-  auto store = std::make_unique<GalleryStore>(path);
+                                   const std::optional<GallerySecretKey>& key, AskKeyHolder ask,
+                                   const OnDamage& on_damage) {
+  auto store = std::make_unique<GalleryStore>(path, on_damage);
   auto gallery = std::make_unique<FileGallery>(engine, path, *store, key, std::move(ask));
   return with_fit_checks(std::move(gallery), std::move(store));
 }
@@ -166,13 +175,14 @@ std::unique_ptr<Gallery> open_file(Engine& engine, const std::filesystem::path& 
 }  // namespace host
 
 std::unique_ptr<Gallery> open_gallery(Engine& engine, const std::filesystem::path& path,
-                                      const std::optional<GallerySecretKey>& key) {
-  return host::open_file(engine, path, key, {});
+                                      const std::optional<GallerySecretKey>& key,
+                                      const OnDamage& on_damage) {
+  return host::open_file(engine, path, key, {}, on_damage);
 }
 
 std::unique_ptr<Gallery> open_keyless_gallery(Engine& engine, const std::filesystem::path& path,
                                               AskKeyHolder ask) {
-  return host::open_file(engine, path, std::nullopt, std::move(ask));
+  return host::open_file(engine, path, std::nullopt, std::move(ask), {});
 }
 
 }  // namespace faceveil

@@ -11,9 +11,6 @@
 
 namespace faceveil::host {
 
-// Ids for each call of `counts`. With the limit on an id's templates, this bounds its memory.
-inline constexpr std::size_t kFetchIds = 64;
-
 // Ids are canonical already. Rows are as `seal` gives them.
 class Index {
  public:
@@ -29,12 +26,17 @@ class Index {
   virtual kernels::SecretVector<std::uint8_t> seal(Bytes plain) const = 0;
   virtual std::size_t row_bytes() const = 0;
 
-  // Of each id's templates.
-  virtual std::vector<std::uint32_t> counts(Ids ids) = 0;
   virtual void add(Ids ids, Bytes rows) = 0;
   virtual void add_plain(Ids ids, Bytes plain, const GalleryProgress& progress) = 0;
   // Only idface asks `holder`.
   virtual std::uint64_t remove(Ids ids, const idface::KeyHolder& holder) = 0;
+  virtual void remove_template(const std::string& id, std::uint64_t number,
+                               const idface::KeyHolder& holder) = 0;
+
+  // Throws unless its files can be used.
+  virtual void check_health() = 0;
+  // Some items that match under any threshold that can be reached.
+  virtual std::string perfect_matches() const = 0;
 
   // Each probe against the templates of the id that it claims, in batches of up to `batch` items.
   // Stops at the first probe whose id is not enrolled, and returns it.

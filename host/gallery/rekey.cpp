@@ -34,7 +34,7 @@ void rekey_gallery(Engine& engine, const std::filesystem::path& path,
   std::uint64_t done = 0;
   store.replace_key(new_key, [&](std::span<const std::uint8_t> old, std::span<std::uint8_t> out) {
     std::ranges::copy(encryptor.encrypt(matcher.decrypt(old).bytes()), out.begin());
-    report(progress, done += old.size() / format.encrypted_bytes(), total);
+    report(progress, std::min(done += old.size() / format.encrypted_bytes(), total), total);
   });
 }
 

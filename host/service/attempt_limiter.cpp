@@ -60,7 +60,8 @@ class AttemptLimiter::Ledger {
     const AttemptCount count = file_.get(budget, name);
     const Bucket bucket = bucket_of(budget, limits_);
     const auto refuse = [&](const std::string& cause) {
-      return CallError(Code::RESOURCE_EXHAUSTED, fmt::format("'{}' {}", name, cause));
+      return CallError(Code::RESOURCE_EXHAUSTED, fmt::format("'{}' {}", name, cause),
+                       Limit::Attempts);
     };
     if (count.run >= kFailuresBeforeLock) {
       return refuse(fmt::format("is locked after {} failures in a row; a manager can 'unlock' it",

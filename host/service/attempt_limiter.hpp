@@ -64,4 +64,14 @@ class AttemptLimiter {
   std::atomic<bool> unproven_ = true;  // until a write succeeds, and again after one fails
 };
 
+// A probe that matches two ids counts as a miss. Their order tells which is nearer, so with a face
+// of its own in the gallery a client could climb towards another and never miss.
+inline std::size_t ids_to_seek(std::size_t top) { return std::max<std::size_t>(top, 2); }
+// Cuts what such a search has found down to `top`.
+inline AttemptLimiter::Attempt search_attempt(std::vector<std::string>& found, std::size_t top) {
+  const bool missed = found.size() != 1;
+  found.resize(std::min(found.size(), top));
+  return {.failed = missed};
+}
+
 }  // namespace faceveil::service

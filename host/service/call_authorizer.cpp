@@ -7,26 +7,46 @@
 namespace faceveil::service {
 
 CallAuthorizer::CallAuthorizer(const ServerOptions& options, std::uint64_t calls_per_client,
-                               EventLog& log, HealthWatch& health, Listener& listener)
-    : options_(options),
+                               EventLog& log, HealthWatch& health, Listener& listener,
+                               CallMeter& meter)
+    : tls_(options.tls),
+      max_deadline_(options.max_deadline),
+      warn_(options.warn),
       calls_per_client_(calls_per_client),
       log_(log),
       health_(health),
-      listener_(listener) {
-  read_revoked(options_.tls / kRevokedFile);
+      listener_(listener),
+      meter_(meter) {
+  read_revoked(tls_ / kRevokedFile);
 }
 
-grpc::Status CallAuthorizer::guard(const Route& route, const grpc::ServerContext& context,
+grpc::Status CallAuthorizer::guard(const Route& route, grpc::ServerContext& context,
                                    const Handler& handler) {
+  const auto start = std::chrono::steady_clock::now();
+  grpc::Status status = status_of(route, context, handler);
+  const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+  meter_.count_call(route.method, status.error_code(), time.count());
+  return status;
+}
+
+grpc::Status CallAuthorizer::status_of(const Route& route, grpc::ServerContext& context,
+                                       const Handler& handler) {
   const Listener::CallInFlight in_flight(listener_, context.peer());
   const Call call(context);
   try {
     check(route, call);
+    meter_.note_caller(*context.auth_context(), call.peer().name);
     run(call, handler);
     return {};
   } catch (const CallError& error) {
     record(route, call, error.code(), error.what());
+    if (error.limit() != Limit::None) {
+      context.AddTrailingMetadata(kLimitTrailer, kLimitNames[static_cast<int>(error.limit())]);
+    }
     return {error.code(), error.what()};
+  } catch (const DamagedId& error) {
+    record(route, call, Code::FAILED_PRECONDITION, error.what());
+    return {Code::FAILED_PRECONDITION, error.what()};
   } catch (const UnknownId& error) {
     record(route, call, Code::NOT_FOUND, error.what());
     return {Code::NOT_FOUND, error.what()};
@@ -38,7 +58,7 @@ grpc::Status CallAuthorizer::guard(const Route& route, const grpc::ServerContext
   } catch (const std::exception& error) {
     health_.wake();
     record(route, call, Code::INTERNAL, error.what());
-    if (options_.warn) options_.warn(error.what());
+    if (warn_) warn_(error.what());
     return {Code::INTERNAL, "the server failed; see its log"};
   }
 }
@@ -49,7 +69,7 @@ void CallAuthorizer::check(const Route& route, const Call& call) const {
     throw CallError(Code::UNAUTHENTICATED, "the certificate's name is not an identity's");
   }
   // Read for every call, so that a revocation holds at once, on open connections too.
-  if (read_revoked(options_.tls / kRevokedFile).contains(peer.name)) {
+  if (read_revoked(tls_ / kRevokedFile).contains(peer.name)) {
     throw CallError(Code::UNAUTHENTICATED, fmt::format("'{}' is revoked", peer.name));
   }
   if (std::ranges::none_of(route.roles, [&](Role role) { return peer.roles.contains(role); })) {
@@ -60,7 +80,7 @@ void CallAuthorizer::check(const Route& route, const Call& call) const {
             : fmt::format("'{}' lacks the role '{}'", peer.name, name(*route.roles.begin())));
   }
   // The deadline is what frees the thread of a caller who stalls. gRPC rounds it up on the way.
-  const auto most = options_.max_deadline;
+  const auto most = max_deadline_;
   if (call.deadline() > Clock::now() + most + most / 50 + std::chrono::seconds(1)) {
     throw CallError(Code::INVALID_ARGUMENT,
                     fmt::format("a call needs a deadline of at most {} s; lower `timeout`, or "
@@ -76,7 +96,8 @@ void CallAuthorizer::run(const Call& call, const Handler& handler) {
     if (calls_[client] >= calls_per_client_) {
       throw CallError(Code::RESOURCE_EXHAUSTED,
                       fmt::format("'{}' may have {} calls under way (the server's `max_calls`)",
-                                  client, calls_per_client_));
+                                  client, calls_per_client_),
+                      Limit::Rate);
     }
     ++calls_[client];
   }

@@ -22,6 +22,8 @@ auto translated(const std::string& address, Body body) {
     return body();
   } catch (const CallError& error) {
     const std::string message = fmt::format("{}: {}", address, error.what());
+    if (error.limit() == Limit::Rate) throw RateLimited(message);
+    if (error.limit() == Limit::Attempts) throw Locked(message);
     switch (error.code()) {
       case Code::UNAUTHENTICATED:
       case Code::PERMISSION_DENIED:
@@ -29,8 +31,10 @@ auto translated(const std::string& address, Body body) {
         throw Refused(message);
       case Code::NOT_FOUND:
         throw UnknownId(message);
+      case Code::UNAVAILABLE:
+        throw Unreachable(message);
       case Code::DEADLINE_EXCEEDED:
-        throw Error(message + "; raise `timeout` if the servers are only slow");
+        throw Unreachable(message + "; raise `timeout` if the servers are only slow");
       default:
         throw Error(message);
     }

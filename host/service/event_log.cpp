@@ -37,7 +37,9 @@ int open_log(const std::filesystem::path& path) {
       throw Error(path.string() + " is not a server's log; give `log` another name");
     }
   }
-  return open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (file < 0) throw Error(fmt::format("cannot open the log {}: {}", path.string(), last_error()));
+  return file;
 }
 
 // Cuts off the last bytes that were written, if it is a file and nobody has written since.
@@ -89,10 +91,14 @@ LogLines& LogLines::field(std::string_view key, std::string_view json) {
   return *this;
 }
 
-EventLog::EventLog(const std::filesystem::path& path) : file_(open_log(path)) {
-  if (file_ < 0) {
-    throw Error(fmt::format("cannot open the log {}: {}", path.string(), last_error()));
-  }
+EventLog::EventLog(const std::filesystem::path& path) : path_(path), file_(open_log(path)) {}
+
+void EventLog::reopen() {
+  if (path_.empty()) return;
+  const host::Descriptor next(open_log(path_));
+  const std::lock_guard lock(mutex_);
+  fdatasync(file_);  // another thread may be about to wait for a line that went there
+  if (dup3(next.get(), file_, O_CLOEXEC) < 0) fail(errno);
 }
 
 EventLog::~EventLog() { close(file_); }

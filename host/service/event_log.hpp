@@ -45,6 +45,9 @@ class EventLog {
   // The same, and returns once they are on the disk, if the log is a file.
   void write_durably(const LogLines& lines);
 
+  // Goes on in whichever file has its name now. Throws Error, and keeps the old, if it cannot.
+  void reopen();
+
   // Throws Error while the disk is full, and after a failed write until there is room again.
   void check_health();
 
@@ -52,6 +55,7 @@ class EventLog {
   void append(std::string_view text);
   [[noreturn]] void fail(int cause);
 
+  std::filesystem::path path_;
   std::atomic<bool> failed_ = false;
   bool torn_ = false;  // it ends in part of a line
   int file_;

@@ -36,6 +36,22 @@ void take_ids(const google::protobuf::RepeatedPtrField<std::string>& given, std:
   }
 }
 
+std::string one_id(const std::string& given, IdUse use) {
+  try {
+    return canonical_id(given, use);
+  } catch (const Error& error) {
+    throw CallError(Code::INVALID_ARGUMENT, error.what());
+  }
+}
+
+// A line for each of them.
+auto naming(std::span<const std::string> ids, std::span<const std::string> clients = {}) {
+  return [=](LogLines& lines) {
+    for (const std::string& id : ids) lines.line().text("id", id);
+    for (const std::string& client : clients) lines.line().text("identity", client);
+  };
+}
+
 std::size_t ones_in(std::span<const std::uint8_t> bytes) {
   std::size_t ones = 0;
   for (const std::uint8_t byte : bytes) ones += std::popcount(byte);
@@ -63,15 +79,16 @@ class Reservation {
 
 }  // namespace
 
-GalleryCalls::GalleryCalls(const GalleryStore& store, host::GalleryFile& file,
-                           ServedGallery& gallery, KeyClient& keys, AttemptLimiter& attempts,
-                           EventLog& log, const GalleryLimits& limits)
+GalleryCalls::GalleryCalls(GalleryStore& store, host::GalleryFile& file, ServedGallery& gallery,
+                           KeyClient& keys, AttemptLimiter& attempts, EventLog& log,
+                           CallMeter& meter, const GalleryLimits& limits)
     : store_(store),
       file_(file),
       gallery_(gallery),
       keys_(keys),
       attempts_(attempts),
       log_(log),
+      meter_(meter),
       limits_(limits),
       probe_encoding_(store.settings().encoding.for_probes()),
       public_settings_(without_thresholds(store.settings())),
@@ -99,7 +116,8 @@ void GalleryCalls::charge(const Call& call, std::size_t probes) {
                               limits_.probes_per_minute,
                               probes > limits_.probes_per_minute
                                   ? "send fewer"
-                                  : fmt::format("try again in {} s", std::ceil(wait))));
+                                  : fmt::format("try again in {} s", std::ceil(wait))),
+                  Limit::Rate);
 }
 
 std::optional<std::int32_t> GalleryCalls::gallery_threshold(const Search& search) const {
@@ -133,12 +151,11 @@ void GalleryCalls::check_cohort(const ServedGallery::Rows& probes, std::size_t a
 }
 
 void GalleryCalls::change(const Call& call, std::string_view event,
-                          std::span<const std::string> ids, std::span<const std::string> clients,
+                          const std::function<void(LogLines&)>& describe,
                           const std::function<void()>& make) {
   const auto lines_of = [&](std::string_view name) {
     LogLines lines(name, call.peer().name);
-    for (const std::string& id : ids) lines.line().text("id", id);
-    for (const std::string& client : clients) lines.line().text("identity", client);
+    describe(lines);
     return lines;
   };
   log_.write_durably(lines_of(event));
@@ -214,6 +231,7 @@ v1::VerifyReply GalleryCalls::verify(const Call& call, const v1::VerifyRequest& 
   }
   log_.write(lines);
   if (counted.refusal) throw CallError(*counted.refusal);
+  meter_.count_decisions(std::ranges::count(matches, true), matches.size());
   return reply;
 }
 
@@ -241,17 +259,12 @@ v1::IdentifyReply GalleryCalls::identify(const Call& call, const v1::IdentifyReq
   search.gallery_threshold = gallery_threshold(search);
   attempts_.precheck(call.peer(), host::Budget::ClientMisses, {});
   // So that even an empty gallery answers "nobody" only if the key server could have said more.
-  keys_.decide({}, search, call.deadline());
+  keys_.check_ready(search, call.deadline());
 
-  // A probe that matches two ids counts as a miss. Their order tells which is nearer, so with a
-  // face of its own in the gallery a client could climb towards another and never miss.
-  const std::size_t top = request.top();
-  auto found = gallery_.identify(probes.bytes, std::max<std::size_t>(top, 2), search, call);
+  auto found = gallery_.identify(probes.bytes, ids_to_seek(request.top()), search, call);
   std::vector<AttemptLimiter::Attempt> attempts;
-  for (std::vector<std::string>& ids : found) {
-    attempts.push_back({.failed = ids.size() != 1});
-    ids.resize(std::min(ids.size(), top));
-  }
+  attempts.reserve(found.size());
+  for (auto& ids : found) attempts.push_back(search_attempt(ids, request.top()));
   const auto counted = attempts_.count(call.peer(), host::Budget::ClientMisses, attempts);
   if (const std::size_t first =
           std::ranges::find_if_not(found, &std::vector<std::string>::empty) - found.begin();
@@ -268,29 +281,27 @@ v1::IdentifyReply GalleryCalls::identify(const Call& call, const v1::IdentifyReq
   }
   log_.write(lines);
   if (counted.refusal) throw CallError(*counted.refusal);
+  const auto strangers = std::ranges::count_if(found, &std::vector<std::string>::empty);
+  meter_.count_decisions(found.size() - strangers, found.size());
   return reply;
 }
 
 // Whoever adds a face to another's id can then pass as that person, hence the second role.
 void GalleryCalls::check_enrolment(std::span<const std::string> ids, const Peer& peer) const {
   std::map<std::string_view, std::uint64_t> added;
-  for (std::size_t row = 0; row < ids.size();) {
-    for (const std::uint64_t known :
-         gallery_.index().counts(ids.subspan(row, std::min(host::kFetchIds, ids.size() - row)))) {
-      if (known > 0 && !peer.roles.contains(Role::Manage)) {
-        throw CallError(Code::PERMISSION_DENIED,
-                        fmt::format("row {}: '{}' is enrolled already, and '{}' lacks the role "
-                                    "'manage' that adding to an id needs",
-                                    row, ids[row], peer.name));
-      }
-      if (known + ++added[ids[row]] > limits_.templates_per_id) {
-        throw CallError(
-            Code::RESOURCE_EXHAUSTED,
-            fmt::format("row {}: '{}' may have {} templates (the server's `max_per_id`)", row,
-                        ids[row], limits_.templates_per_id));
-      }
-      ++row;
+  for (std::size_t row = 0; const std::uint64_t known : store_.counts(ids)) {
+    if (known > 0 && !peer.roles.contains(Role::Manage)) {
+      throw CallError(Code::PERMISSION_DENIED,
+                      fmt::format("row {}: '{}' is enrolled already, and '{}' lacks the role "
+                                  "'manage' that adding to an id needs",
+                                  row, ids[row], peer.name));
     }
+    if (known + ++added[ids[row]] > limits_.templates_per_id) {
+      throw CallError(Code::RESOURCE_EXHAUSTED,
+                      fmt::format("row {}: '{}' may have {} templates (the server's `max_per_id`)",
+                                  row, ids[row], limits_.templates_per_id));
+    }
+    ++row;
   }
 }
 
@@ -316,7 +327,7 @@ void GalleryCalls::enroll(const Call& call, grpc::ServerReader<v1::EnrollRequest
     const std::lock_guard lock(enrolment_mutex_);
     check_enrolment(ids, call.peer());
     call.require_caller();
-    change(call, "enroll", ids, {}, [&] { gallery_.index().add(ids, templates); });
+    change(call, "enroll", naming(ids), [&] { gallery_.index().add(ids, templates); });
   }
 }
 
@@ -339,8 +350,37 @@ v1::RemoveReply GalleryCalls::remove(const Call& call, const v1::RemoveRequest& 
   ids = file_.with_twins(ids);
   file_.require_enrolled(ids, "removed");
   v1::RemoveReply reply;
-  change(call, "remove", ids, {}, [&] { reply.set_templates(gallery_.remove(ids, call)); });
+  change(call, "remove", naming(ids), [&] { reply.set_templates(gallery_.remove(ids, call)); });
   return reply;
+}
+
+v1::RemoveReply GalleryCalls::remove_template(const Call& call,
+                                              const v1::RemoveTemplateRequest& request) {
+  const std::string id = one_id(request.id(), IdUse::Lookup);
+  file_.require_enrolled({&id, 1}, "removed");
+  change(
+      call, "remove-template",
+      [&](LogLines& lines) { lines.line().text("id", id).count("template", request.number()); },
+      [&] { gallery_.remove_template(id, request.number(), call); });
+  v1::RemoveReply reply;
+  reply.set_templates(1);
+  return reply;
+}
+
+v1::RenameReply GalleryCalls::rename(const Call& call, const v1::RenameRequest& request) {
+  const std::string from = one_id(request.from(), IdUse::Lookup),
+                    to = one_id(request.to(), IdUse::New);
+  file_.require_enrolled({&from, 1}, "renamed");
+  // Or an enrolment that has found the new id free would add a face to it.
+  const std::lock_guard lock(enrolment_mutex_);
+  try {
+    change(
+        call, "rename", [&](LogLines& lines) { lines.line().text("id", from).text("to", to); },
+        [&] { store_.rename(from, to); });
+  } catch (const host::IdTaken& error) {
+    throw CallError(Code::ALREADY_EXISTS, error.what());
+  }
+  return {};
 }
 
 v1::UnlockReply GalleryCalls::unlock(const Call& call, const v1::UnlockRequest& request) {
@@ -348,7 +388,7 @@ v1::UnlockReply GalleryCalls::unlock(const Call& call, const v1::UnlockRequest& 
   take_ids(request.ids(), request.ids_size(), IdUse::Lookup, ids);
   const std::vector<std::string> clients(request.clients().begin(), request.clients().end());
   file_.require_enrolled(ids, "unlocked");
-  change(call, "unlock", ids, clients, [&] { file_.unlock(ids, clients); });
+  change(call, "unlock", naming(ids, clients), [&] { file_.unlock(ids, clients); });
   return {};
 }
 

@@ -10,10 +10,11 @@
 #include "faceveil/service.hpp"
 #include "host/gallery/calibration/cohort.hpp"
 #include "host/service/attempt_limiter.hpp"
+#include "host/service/call_meter.hpp"
 #include "host/service/event_log.hpp"
 #include "host/service/rate_limiter.hpp"
 #include "host/service/served_gallery.hpp"
-#include "matching.pb.h"
+#include "matching.grpc.pb.h"
 
 namespace faceveil::service {
 
@@ -22,8 +23,8 @@ namespace faceveil::service {
 class GalleryCalls {
  public:
   // The first three are views of one gallery.
-  GalleryCalls(const GalleryStore& store, host::GalleryFile& file, ServedGallery& gallery,
-               KeyClient& keys, AttemptLimiter& attempts, EventLog& log,
+  GalleryCalls(GalleryStore& store, host::GalleryFile& file, ServedGallery& gallery,
+               KeyClient& keys, AttemptLimiter& attempts, EventLog& log, CallMeter& meter,
                const GalleryLimits& limits);
 
   v1::DescribeReply describe(const Call& call, const v1::DescribeRequest& request) const;
@@ -34,6 +35,8 @@ class GalleryCalls {
   void enroll(const Call& call, grpc::ServerReader<v1::EnrollRequest>& stream);
   void list(const Call& call, const std::function<void(const v1::ListReply&)>& write);
   v1::RemoveReply remove(const Call& call, const v1::RemoveRequest& request);
+  v1::RemoveReply remove_template(const Call& call, const v1::RemoveTemplateRequest& request);
+  v1::RenameReply rename(const Call& call, const v1::RenameRequest& request);
   v1::UnlockReply unlock(const Call& call, const v1::UnlockRequest& request);
 
  private:
@@ -47,16 +50,17 @@ class GalleryCalls {
   // Throws CallError if a probe that was accepted as `id` passes as most other people too.
   void check_cohort(const ServedGallery::Rows& probes, std::size_t accepted, std::string_view id,
                     const Call& call);
-  // Logs the change of these ids and clients, and then makes it.
-  void change(const Call& call, std::string_view event, std::span<const std::string> ids,
-              std::span<const std::string> clients, const std::function<void()>& make);
+  // Logs a change, with the lines that `describe` adds, and then makes it.
+  void change(const Call& call, std::string_view event,
+              const std::function<void(LogLines&)>& describe, const std::function<void()>& make);
 
-  const GalleryStore& store_;
+  GalleryStore& store_;
   host::GalleryFile& file_;
   ServedGallery& gallery_;
   KeyClient& keys_;
   AttemptLimiter& attempts_;
   EventLog& log_;
+  CallMeter& meter_;
   GalleryLimits limits_;
   Encoding probe_encoding_;
   std::string public_settings_, tag_;

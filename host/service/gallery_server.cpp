@@ -5,15 +5,13 @@
 
 #include "faceveil/service.hpp"
 #include "host/service/call_authorizer.hpp"
-#include "host/service/gallery_calls.hpp"
+#include "host/service/keyed_gallery.hpp"
 #include "host/service/protocol.hpp"
 #include "matching.grpc.pb.h"
 
 namespace faceveil {
 namespace service {
 namespace {
-
-constexpr std::chrono::seconds kWatchTimeout{3};
 
 // With room for the largest template.
 constexpr std::uint64_t kLeastRequestBytes = 250'000, kMostRequestBytes = 1'000'000'000;
@@ -32,29 +30,26 @@ class GalleryServer final : public Server, private v1::Gallery::StreamedService 
  public:
   GalleryServer(Engine& engine, const std::filesystem::path& gallery, const std::string& key_server,
                 const ServerOptions& options, const GalleryLimits& limits, const Identity& identity)
-      : store_(gallery),
-        file_(gallery),
-        keys_(key_server, identity, store_.settings(),
-              [this] {
-                return Search{.gallery_threshold = threshold_for(*file_.current_settings(), {})};
-              }),
-        served_(engine, gallery, store_, keys_),
+      : warn_(options.warn),
+        key_server_(key_server, identity, Role::KeyServer),
+        meter_(identity),
         log_(options.log),
-        attempts_(file_, limits),
-        calls_(store_, file_, served_, keys_, attempts_, log_, limits),
+        site_{engine, gallery, key_server_, options.protocol,
+              limits, log_,    meter_,      std::bind_front(&GalleryServer::note_damage, this)},
+        gallery_(std::make_shared<KeyedGallery>(site_)),
         health_(options.warn),
         listener_(options.listen.empty() ? kGalleryServerAddress : options.listen),
-        authorizer_(options, limits.calls_per_client, log_, health_, listener_),
+        authorizer_(options, limits.calls_per_client, log_, health_, listener_, meter_),
         rpc_(listener_, identity, limits.request_bytes, *this) {
     watcher_ = health_.start([this] { check_health(); },
                              [this](bool healthy) { rpc_.set_health(kGalleryService, healthy); });
     log_.write(LogLines("start")
                    .line()
                    .text("address", listener_.address())
-                   .text("key", store_.settings().key.fingerprint()));
+                   .text("key", current()->store().settings().key.fingerprint()));
   }
 
-  ~GalleryServer() override { keys_.close(); }
+  ~GalleryServer() override { key_server_.close(); }
 
   const std::string& address() const override { return listener_.address(); }
 
@@ -62,18 +57,73 @@ class GalleryServer final : public Server, private v1::Gallery::StreamedService 
     watcher_.request_stop();
     // Cutting a call does not wake a handler that waits for the key server.
     const std::jthread cutter([&](const std::stop_token& ended) {
-      if (pause_for(grace, ended)) keys_.close();
+      if (pause_for(grace, ended)) key_server_.close();
     });
     rpc_.stop(grace);
     log_.write(LogLines("stop").line());
   }
 
+  void reopen_log() override { log_.reopen(); }
+
+  ServerMetrics metrics() override {
+    ServerMetrics all = meter_.read();
+    all.healthy = health_.healthy();
+    try {
+      all.size = current()->store().size();
+    } catch (const Error&) {
+      all.healthy = false;
+    }
+    const std::lock_guard lock(mutex_);
+    all.damage = damage_.size();
+    return all;
+  }
+
  private:
+  std::shared_ptr<KeyedGallery> current() {
+    const std::lock_guard lock(mutex_);
+    return gallery_;
+  }
+
+  // Calls under the old key fail from the moment of the change. Their clients then ask for the
+  // settings, which brings them here, and repeat them.
+  void follow_key() {
+    if (!current()->has_another_key()) return;
+    const std::lock_guard following(following_mutex_);
+    if (!current()->has_another_key()) return;
+    auto next = std::make_shared<KeyedGallery>(site_);
+    log_.write(LogLines("rekey").line().text("key", next->store().settings().key.fingerprint()));
+    const std::lock_guard lock(mutex_);
+    gallery_.swap(next);
+  }
+
+  void note_damage(const std::string& what) {
+    if (const std::lock_guard lock(mutex_); !damage_.insert(what).second) return;
+    if (warn_) warn_(what);
+    log_.write(LogLines("damage").line().text("reason", what));
+  }
+
+  template <class Work>
+  auto with_calls(Work work) {
+    const std::shared_ptr<KeyedGallery> gallery = current();
+    try {
+      return work(gallery->calls());
+    } catch (const DamagedId&) {
+      throw;
+    } catch (const Refused&) {
+      gallery->suspect_damage();
+      throw;
+    }
+  }
+
   template <class Stream, class Member>
-  grpc::Status answer(const char* method, std::set<Role> roles, const grpc::ServerContext& context,
+  grpc::Status answer(const char* method, std::set<Role> roles, grpc::ServerContext& context,
                       Stream& stream, Member member) {
+    const auto reply_to = [&]<class Request>(const Call& call, const Request& request) {
+      if constexpr (std::is_same_v<Request, v1::DescribeRequest>) follow_key();
+      return with_calls([&](GalleryCalls& calls) { return (calls.*member)(call, request); });
+    };
     return authorizer_.answer({kGalleryService, method, std::move(roles)}, context, stream,
-                              std::bind_front(member, &calls_));
+                              reply_to);
   }
 
   grpc::Status StreamedDescribe(grpc::ServerContext* context,
@@ -100,43 +150,59 @@ class GalleryServer final : public Server, private v1::Gallery::StreamedService 
                               Unary<v1::RemoveRequest, v1::RemoveReply>* stream) override {
     return answer("Remove", {Role::Manage}, *context, *stream, &GalleryCalls::remove);
   }
+  grpc::Status StreamedRemoveTemplate(
+      grpc::ServerContext* context,
+      Unary<v1::RemoveTemplateRequest, v1::RemoveReply>* stream) override {
+    return answer("RemoveTemplate", {Role::Manage}, *context, *stream,
+                  &GalleryCalls::remove_template);
+  }
+  grpc::Status StreamedRename(grpc::ServerContext* context,
+                              Unary<v1::RenameRequest, v1::RenameReply>* stream) override {
+    return answer("Rename", {Role::Manage}, *context, *stream, &GalleryCalls::rename);
+  }
   grpc::Status StreamedUnlock(grpc::ServerContext* context,
                               Unary<v1::UnlockRequest, v1::UnlockReply>* stream) override {
     return answer("Unlock", {Role::Manage}, *context, *stream, &GalleryCalls::unlock);
   }
   grpc::Status Enroll(grpc::ServerContext* context, grpc::ServerReader<v1::EnrollRequest>* stream,
                       v1::EnrollReply* /*reply*/) override {
-    return authorizer_.guard({kGalleryService, "Enroll", {Role::Enroll}}, *context,
-                             [&](const Call& call) { calls_.enroll(call, *stream); });
+    return authorizer_.guard(
+        {kGalleryService, "Enroll", {Role::Enroll}}, *context, [&](const Call& call) {
+          with_calls([&](GalleryCalls& calls) { calls.enroll(call, *stream); });
+        });
   }
   grpc::Status StreamedList(
       grpc::ServerContext* context,
       grpc::ServerSplitStreamer<v1::ListRequest, v1::ListReply>* stream) override {
+    const auto write = [&](const v1::ListReply& reply) {
+      if (!stream->Write(reply)) throw CallError(Code::CANCELLED, "the call was cancelled");
+    };
     return authorizer_.guard({kGalleryService, "List", {Role::Manage}}, *context,
                              [&](const Call& call) {
                                next_request<v1::ListRequest>(*stream);
-                               calls_.list(call, [&](const v1::ListReply& reply) {
-                                 if (!stream->Write(reply))
-                                   throw CallError(Code::CANCELLED, "the call was cancelled");
-                               });
+                               with_calls([&](GalleryCalls& calls) { calls.list(call, write); });
                              });
   }
 
-  // A question with no differences in it tries the key server's certificate, key and threshold.
   void check_health() {
     log_.check_health();
-    served_.index().counts({});
-    attempts_.check_health();
-    keys_.decide({}, {.templates = 1}, Clock::now() + kWatchTimeout);
+    follow_key();
+    try {
+      current()->check_health();
+    } catch (const host::KeyChanged&) {
+      follow_key();
+      current()->check_health();
+    }
   }
 
-  GalleryStore store_;
-  host::GalleryFile file_;
-  KeyClient keys_;
-  ServedGallery served_;
+  std::function<void(const std::string&)> warn_;
+  Channel key_server_;
+  CallMeter meter_;
   EventLog log_;
-  AttemptLimiter attempts_;
-  GalleryCalls calls_;
+  KeyedGallery::Site site_;
+  std::mutex following_mutex_, mutex_;
+  std::set<std::string> damage_;
+  std::shared_ptr<KeyedGallery> gallery_;
   HealthWatch health_;
   Listener listener_;
   CallAuthorizer authorizer_;

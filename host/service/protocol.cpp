@@ -7,6 +7,10 @@
 #include "host/service/rpc.hpp"
 #include "kernels/common/openssl.hpp"
 
+std::string_view faceveil::name(Protocol protocol) {
+  return protocol == Protocol::Masked ? "masked" : "paper";
+}
+
 namespace faceveil::service {
 
 std::size_t enrolment_row_bytes(const GallerySettings& settings) {

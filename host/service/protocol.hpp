@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "faceveil/gallery.hpp"
+#include "faceveil/service.hpp"
 #include "host/gallery/comparisons.hpp"
 
 namespace faceveil::service {
@@ -35,6 +35,7 @@ struct Search {
   std::uint64_t templates = 0;
   std::uint32_t beta = 0;                         // 0 is the gallery's own
   std::optional<std::int32_t> gallery_threshold;  // holds instead if it is stricter
+  bool trial = false;                             // it is the health check's
 
   std::optional<std::size_t> other_beta() const {
     return beta == 0 ? std::nullopt : std::optional<std::size_t>(beta);

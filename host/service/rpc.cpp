@@ -121,7 +121,15 @@ void Channel::run(Deadline deadline, const Body& body) const {
       channel->GetState(false) == GRPC_CHANNEL_TRANSIENT_FAILURE) {
     throw_connection_fault(address_, identity_, server_);
   }
-  throw CallError(status.error_code(), status.error_message());
+  Limit limit = Limit::None;
+  if (status.error_code() == Code::RESOURCE_EXHAUSTED) {
+    for (const auto& [key, value] : context.GetServerTrailingMetadata()) {
+      for (const Limit known : {Limit::Rate, Limit::Attempts}) {
+        if (key == kLimitTrailer && value == kLimitNames[static_cast<int>(known)]) limit = known;
+      }
+    }
+  }
+  throw CallError(status.error_code(), status.error_message(), limit);
 }
 
 }  // namespace faceveil::service

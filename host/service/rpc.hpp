@@ -23,14 +23,22 @@ using Clock = std::chrono::system_clock;
 using Deadline = Clock::time_point;
 using Code = grpc::StatusCode;
 
+// What a caller has run into. It travels in a trailer.
+enum class Limit { None, Rate, Attempts };
+inline constexpr char kLimitTrailer[] = "faceveil-limit";
+inline constexpr const char* kLimitNames[] = {"", "rate", "attempts"};
+
 // How a call failed. A handler throws it to answer so, and a channel throws what was answered.
 class CallError : public Error {
  public:
-  CallError(Code code, const std::string& message) : Error(message), code_(code) {}
+  CallError(Code code, const std::string& message, Limit limit = Limit::None)
+      : Error(message), code_(code), limit_(limit) {}
   Code code() const { return code_; }
+  Limit limit() const { return limit_; }
 
  private:
   Code code_;
+  Limit limit_;
 };
 
 // What a certificate says of its holder.

@@ -14,7 +14,7 @@ ServedGallery::ServedGallery(Engine& engine, const std::filesystem::path& path, 
                              KeyClient& keys)
     : store_(store),
       keys_(keys),
-      format_(store.settings()),
+      format_(keys.item_format()),
       index_(host::open_index(engine, path, store)) {
   if (format_.places > 1) envelopes_.emplace();
 }
@@ -35,11 +35,26 @@ ServedGallery::Rows ServedGallery::receive(std::string_view sent, const Encoding
   return rows;
 }
 
-std::uint64_t ServedGallery::remove(std::span<const std::string> ids, const Call& call) {
-  return index_->remove(ids, [&](const auto& kept, auto masked) {
+host::idface::KeyHolder ServedGallery::key_holder(const Call& call) const {
+  return [this, &call](const auto& kept, auto masked) {
     call.require_caller();
     keys_.refresh(kept, masked, store_.settings().key, call.deadline());
-  });
+  };
+}
+
+std::uint64_t ServedGallery::remove(std::span<const std::string> ids, const Call& call) {
+  return index_->remove(ids, key_holder(call));
+}
+
+void ServedGallery::remove_template(const std::string& id, std::uint64_t number, const Call& call) {
+  index_->remove_template(id, number, key_holder(call));
+}
+
+void ServedGallery::try_comparing(Deadline deadline) {
+  KeyClient::Items items = keys_.prepare(index_->perfect_matches(), deadline);
+  const std::string answers = keys_.decide(items, {.templates = 1, .trial = true}, deadline);
+  if (answers.find('\0') == std::string::npos) return;
+  throw CallError(Code::INTERNAL, "the key server takes a face and its copy for two people");
 }
 
 ServedGallery::Verified ServedGallery::verify(Bytes probes, std::span<const std::string> ids,
@@ -53,7 +68,7 @@ ServedGallery::Verified ServedGallery::verify(Bytes probes, std::span<const std:
       ++probe;
     }
   };
-  const auto unknown = index_->compare_claims(probes, ids, kBatchBytes / format_.bytes, decide);
+  const auto unknown = index_->compare_claims(probes, ids, keys_.verify_batch(), decide);
   return unknown ? Verified{.unknown = unknown} : Verified{std::move(matches)};
 }
 
@@ -76,12 +91,14 @@ std::vector<std::vector<std::string>> ServedGallery::identify(Bytes probes, std:
         std::min(index_->probes_per_pass(search.templates), total - found.size()));
     const auto round = [&](const host::Comparisons& batch) {
       call.require_caller();
-      const std::string answers = keys_.decide(batch.items, search, call.deadline());
+      KeyClient::Items items = keys_.prepare(batch.items, call.deadline());
+      const std::string answers = keys_.decide(items, search, call.deadline());
       for (std::size_t item = 0; const std::size_t probe : batch.probes) {
         std::vector<Candidate> candidates;
         for (std::size_t i = 0; i < batch.each; ++i, ++item) {
           if (answers[item] != 1) continue;
-          candidates.push_back({{}, format_.item(batch.items, item), i * format_.places});
+          candidates.push_back(
+              {{}, format_.item(items.bytes, items.place_of(item)), i * format_.places});
           if (format_.places == 1) candidates.back().id = batch.id_at(i);
         }
         if (candidates.empty()) continue;
@@ -90,7 +107,7 @@ std::vector<std::vector<std::string>> ServedGallery::identify(Bytes probes, std:
       }
     };
     index_->compare_all(probes.subspan(found.size() * each, best.size() * each),
-                        kBatchBytes / format_.bytes, round, [](std::uint64_t /*scanned*/) {});
+                        keys_.search_batch(), round, [](std::uint64_t /*scanned*/) {});
     for (std::vector<Ranked>& leaders : best) {
       std::vector<std::string>& ids = found.emplace_back();
       for (Ranked& one : leaders) ids.push_back(std::move(one.id));

@@ -29,6 +29,10 @@ class ServedGallery {
   Rows receive(std::string_view sent, const Encoding& encoding) const;
 
   std::uint64_t remove(std::span<const std::string> ids, const Call& call);
+  void remove_template(const std::string& id, std::uint64_t number, const Call& call);
+
+  // Throws CallError unless faces that are the same would match.
+  void try_comparing(Deadline deadline);
 
   struct Verified {
     std::vector<bool> matches;           // none if an id is unknown
@@ -42,6 +46,8 @@ class ServedGallery {
                                                  const Search& search, const Call& call);
 
  private:
+  host::idface::KeyHolder key_holder(const Call& call) const;
+
   // An id that is among a probe's best so far, and the comparison that shows it.
   struct Ranked {
     std::string id, item;
@@ -52,7 +58,7 @@ class ServedGallery {
 
   const GalleryStore& store_;
   KeyClient& keys_;
-  host::ItemFormat format_;
+  const host::ItemFormat& format_;
   std::unique_ptr<host::Index> index_;
   // Under idface the server encrypts the templates itself: a client's ciphertext could hold
   // anything in the slots of other people, and nobody without the key could tell.

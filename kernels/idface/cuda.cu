@@ -21,9 +21,13 @@ __device__ __forceinline__ std::uint32_t plus(std::uint32_t x, std::uint32_t y) 
   return minus(x, kQ - y);
 }
 
+__device__ __forceinline__ std::uint32_t times(std::uint32_t x, std::uint32_t scaled,
+                                               std::uint32_t twin) {
+  return minus(lone_high_word(x, scaled), lone_high_word(x * twin, kQ));
+}
+
 __device__ __forceinline__ std::uint32_t times(std::uint32_t x, const Factors& w, unsigned place) {
-  return minus(lone_high_word(x, __ldg(w.scaled + place)),
-               lone_high_word(x * __ldg(w.twin + place), kQ));
+  return times(x, __ldg(w.scaled + place), __ldg(w.twin + place));
 }
 
 // For butterfly `step` + threadIdx.x. Where steps share a twiddle, the compiler can see that.
@@ -70,13 +74,9 @@ __device__ __forceinline__ uint2* pairs(std::uint32_t* words) {
   return reinterpret_cast<uint2*>(words);
 }
 
-__global__ void __launch_bounds__(kEncryptThreads)
-    zero_kernel(const Tables* tables, const ChaChaKey* coins, Ciphertext* ciphertexts) {
-  FACEVEIL_SHARED(std::uint32_t, first, kN);
-  FACEVEIL_SHARED(std::uint32_t, second, kN);
-  FACEVEIL_SHARED(std::uint32_t, third, kN);
-  FACEVEIL_SHARED(std::uint32_t, e1, kN);
-  const ChaChaKey coin = coins[blockIdx.x];
+// Each of kEncryptThreads writes its own coefficients.
+__device__ __forceinline__ void sample(const ChaChaKey coin, std::uint32_t* u, std::uint32_t* e1,
+                                       std::uint32_t* e2) {
   const int own = 16 * threadIdx.x;
   std::uint32_t rest[16] = {}, words[16] = {};
   const auto noise = [&](int i, int shift) {
@@ -89,10 +89,18 @@ __global__ void __launch_bounds__(kEncryptThreads)
   chacha_block(coin, kEncryptThreads + threadIdx.x, words);
 #pragma unroll
   for (int i = 0; i < 16; ++i) {
-    first[own + i] = minus((3 * (rest[i] >> 20) + 1) >> 12, 1);
-    second[own + i] = noise(i, 10);
+    u[own + i] = minus((3 * (rest[i] >> 20) + 1) >> 12, 1);
+    e2[own + i] = noise(i, 10);
   }
+}
 
+__global__ void __launch_bounds__(kEncryptThreads)
+    zero_kernel(const Tables* tables, const ChaChaKey* coins, Ciphertext* ciphertexts) {
+  FACEVEIL_SHARED(std::uint32_t, first, kN);
+  FACEVEIL_SHARED(std::uint32_t, second, kN);
+  FACEVEIL_SHARED(std::uint32_t, third, kN);
+  FACEVEIL_SHARED(std::uint32_t, e1, kN);
+  sample(coins[blockIdx.x], first, e1, second);
   forward<kEncryptThreads>(tables->forward, pairs(first), pairs(third));
   forward<kEncryptThreads>(tables->forward, pairs(second), pairs(first));
   Ciphertext& ciphertext = ciphertexts[blockIdx.x];
@@ -105,6 +113,58 @@ __global__ void __launch_bounds__(kEncryptThreads)
   for (int i = threadIdx.x; i < kN; i += kEncryptThreads) {
     ciphertext.c0[i] = plus(ciphertext.c0[i], plus(third[i], e1[i]));
   }
+}
+
+__global__ void __launch_bounds__(kEncryptThreads)
+    symmetric_kernel(const Tables* tables, const ChaChaKey* coins, Ciphertext* ciphertexts) {
+  FACEVEIL_SHARED(std::uint32_t, first, kN);
+  FACEVEIL_SHARED(std::uint32_t, second, kN);
+  FACEVEIL_SHARED(std::uint32_t, e, kN);
+  sample(coins[blockIdx.x], first, e, second);
+  __syncthreads();
+  Ciphertext& ciphertext = ciphertexts[blockIdx.x];
+  for (int i = threadIdx.x; i < kN; i += kEncryptThreads) {
+    first[i] = times(ciphertext.c1[i], tables->s, i);
+  }
+  inverse<kEncryptThreads>(tables->inverse, pairs(first), pairs(second));
+  for (int i = threadIdx.x; i < kN; i += kEncryptThreads) {
+    ciphertext.c0[i] = plus(ciphertext.c0[i], minus(e[i], second[i]));
+  }
+}
+
+__global__ void __launch_bounds__(kEncryptThreads)
+    extract_kernel(const Tables* tables, const InnerProduct* products, const Ciphertext* sources,
+                   Extract* extracts) {
+  FACEVEIL_SHARED(std::uint32_t, first, kN);
+  FACEVEIL_SHARED(std::uint32_t, second, kN);
+  FACEVEIL_SHARED(std::uint32_t, third, kN);
+  FACEVEIL_SHARED(std::uint32_t, fourth, kN);
+  const InnerProduct& product = products[blockIdx.x];
+  const Ciphertext& source = sources[product.source];
+  sample(*reinterpret_cast<const ChaChaKey*>(&product.coin), third, first, second);
+  std::uint32_t c0 = threadIdx.x == 0 ? first[0] : 0;
+  __syncthreads();
+  // The weights are in Montgomery's form, as those of Factors are.
+  for (int slot = threadIdx.x; slot < kN; slot += kEncryptThreads) {
+    first[InnerProduct::place_of(slot)] = product.weight(slot, kGap);
+    c0 = plus(c0, product.term(slot, source.c0[slot]));
+  }
+  std::uint32_t *u = fourth, *e2 = third, *weights = second, *sums = first;
+  forward<kEncryptThreads>(tables->forward, pairs(third), pairs(u));
+  forward<kEncryptThreads>(tables->forward, pairs(second), pairs(e2));
+  forward<kEncryptThreads>(tables->forward, pairs(first), pairs(weights));
+  Extract& out = extracts[blockIdx.x];
+  for (int i = threadIdx.x; i < kN; i += kEncryptThreads) {
+    const std::uint32_t zero = plus(times(u[i], tables->a, i), e2[i]);
+    out.c1[i] = plus(times(source.c1[i], weights[i], weights[i] * kQInverse), zero);
+    c0 = plus(c0, times(u[i], tables->b, i));
+  }
+#pragma unroll
+  for (int flip = 16; flip > 0; flip /= 2) c0 = plus(c0, __shfl_xor_sync(~0U, c0, flip));
+  if (threadIdx.x % 32 == 0) sums[threadIdx.x / 32] = c0;
+  __syncthreads();
+  static_assert(kEncryptThreads == 4 * 32);
+  if (threadIdx.x == 0) out.c0 = plus(plus(sums[0], sums[1]), plus(sums[2], sums[3]));
 }
 
 // A thread's four words of c0, and then of c1.
@@ -196,6 +256,17 @@ Status add_zeros(const Tables* tables, const Coin* coins, Ciphertext* ciphertext
                  std::uint32_t count, Stream stream) {
   return launch(zero_kernel, count, kEncryptThreads, stream, tables,
                 reinterpret_cast<const ChaChaKey*>(coins), ciphertexts);
+}
+
+Status encrypt(const Tables* tables, const Coin* coins, Ciphertext* ciphertexts,
+               std::uint32_t count, Stream stream) {
+  return launch(symmetric_kernel, count, kEncryptThreads, stream, tables,
+                reinterpret_cast<const ChaChaKey*>(coins), ciphertexts);
+}
+
+Status extract(const Tables* tables, const InnerProduct* products, const Ciphertext* sources,
+               Extract* out, std::uint32_t count, Stream stream) {
+  return launch(extract_kernel, count, kEncryptThreads, stream, tables, products, sources, out);
 }
 
 Status scan_blocks(const Tables* tables, const ScanShape& shape, const std::uint8_t* input,

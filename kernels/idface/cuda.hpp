@@ -13,6 +13,13 @@ namespace faceveil::kernels::idface::cuda {
 [[nodiscard]] Status add_zeros(const Tables* tables, const Coin* coins, Ciphertext* ciphertexts,
                                std::uint32_t count, Stream stream);
 
+// As CpuScheme's, for each.
+[[nodiscard]] Status encrypt(const Tables* tables, const Coin* coins, Ciphertext* ciphertexts,
+                             std::uint32_t count, Stream stream);
+[[nodiscard]] Status extract(const Tables* tables, const InnerProduct* products,
+                             const Ciphertext* sources, Extract* out, std::uint32_t count,
+                             Stream stream);
+
 // `input` starts with the shape's places and terms. The results go block by block, and within a
 // block probe by probe.
 [[nodiscard]] Status scan_blocks(const Tables* tables, const ScanShape& shape,

@@ -78,6 +78,34 @@ struct Query {
   std::span<const std::uint16_t> plus, minus;
 };
 
+// The constant coefficient of a ciphertext, as an LWE ciphertext. c1 is transformed.
+struct Extract {
+  Poly c1;
+  std::uint32_t c0;
+  bool operator==(const Extract&) const = default;
+};
+
+// A sum, with signs, of `count` coefficients of a message. It is the constant coefficient of the
+// message's product with the polynomial of weight().
+struct InnerProduct {
+  // x, times the sign of that coefficient; or 0 for one outside the sum.
+  constexpr std::uint32_t term(std::uint32_t slot, std::uint32_t x) const {
+    const std::uint32_t i = slot - first;
+    if (i >= count) return 0;
+    return x ^ ((x ^ subtract(0, x)) & (0U - (negated[i / 8] >> i % 8 & 1U)));
+  }
+  // That of X^-slot, which is -X^(n - slot).
+  constexpr std::uint32_t weight(std::uint32_t slot, std::uint32_t unit) const {
+    return term(slot, slot == 0 ? unit : kQ - unit);
+  }
+  static constexpr std::uint32_t place_of(std::uint32_t slot) { return (kN - slot) % kN; }
+
+  alignas(16) Coin coin;  // for the encryption of zero that hides the signs
+  std::uint32_t source;   // which ciphertext of a batch has the message
+  std::uint32_t first, count;
+  std::uint8_t negated[kN / 8];  // a bit for each coefficient from `first` on
+};
+
 // A key in the form that a CPU back end likes. Any number of calls may run at once.
 class CpuScheme {
  public:
@@ -85,6 +113,15 @@ class CpuScheme {
 
   // Adds an encryption of zero, so that a message in c0 beside a c1 of zeros becomes its own.
   virtual void add_zero(const Coin& coin, Ciphertext& ciphertext) const = 0;
+
+  // With the secret key: makes a message in c0 and a uniform c1 into a ciphertext. Its noise is a
+  // fiftieth of add_zero's.
+  virtual void encrypt(const Coin& coin, Ciphertext& ciphertext) const = 0;
+
+  virtual void extract(const InnerProduct& product, const Ciphertext& source,
+                       Extract& out) const = 0;
+  // With the secret key: its message and its noise.
+  virtual std::uint32_t phase(const Extract& extract) const = 0;
 
   // Writes kN scores, and returns the highest.
   virtual int decrypt(const Ciphertext& ciphertext, int alpha, std::int16_t* scores) const = 0;

@@ -14,6 +14,16 @@ std::uint32_t ones(std::uint32_t word) {
   return ((word + (word >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 }
 
+template <class Stream>
+std::vector<std::uint32_t> uniform(Stream fill) {
+  // One word in 350,000 is dropped, so 32 spare ones never run out.
+  std::vector<std::uint32_t> a(kN + 32);
+  fill({reinterpret_cast<std::uint8_t*>(a.data()), a.size() * sizeof a[0]});
+  std::erase_if(a, [](std::uint32_t word) { return word >= kQ; });
+  a.resize(kN);
+  return a;
+}
+
 class Scheme final : public CpuScheme {
  public:
   explicit Scheme(Key key) : key_(std::move(key)) {}
@@ -31,10 +41,35 @@ class Scheme final : public CpuScheme {
     for (int i = 0; i < kN; ++i) ciphertext.c0[i] = add(ciphertext.c0[i], add(u[i], e1[i]));
   }
 
+  void encrypt(const Coin& coin, Ciphertext& ciphertext) const override {
+    const Wiped<Sample> drawn = sample(coin);
+    const Wiped<Poly> product = times_secret(ciphertext.c1);
+    for (int i = 0; i < kN; ++i) {
+      ciphertext.c0[i] = add(ciphertext.c0[i], subtract(drawn.noise[0][i], product[i]));
+    }
+  }
+
+  void extract(const InnerProduct& product, const Ciphertext& source, Extract& out) const override {
+    Wiped<Poly> weights{};
+    for (int i = 0; i < kN; ++i) weights[InnerProduct::place_of(i)] = product.weight(i, 1);
+    ntt(weights);
+    Wiped<Ciphertext> whole{source};
+    ntt(whole.c0);
+    for (int i = 0; i < kN; ++i) {
+      whole.c0[i] = multiply(whole.c0[i], weights[i]);
+      whole.c1[i] = multiply(whole.c1[i], weights[i]);
+    }
+    inverse_ntt(whole.c0);
+    add_zero(product.coin, whole);
+    out = {whole.c1, whole.c0[0]};
+  }
+
+  std::uint32_t phase(const Extract& extract) const override {
+    return add(extract.c0, times_secret(extract.c1)[0]);
+  }
+
   int decrypt(const Ciphertext& ciphertext, int alpha, std::int16_t* scores) const override {
-    Wiped<Poly> product{};
-    for (int i = 0; i < kN; ++i) product[i] = multiply(ciphertext.c1[i], key_.s[i]);
-    inverse_ntt(product);
+    const Wiped<Poly> product = times_secret(ciphertext.c1);
     int highest = -alpha;
     for (int i = 0; i < kN; ++i) {
       const int score = decode(add(ciphertext.c0[i], product[i]), alpha);
@@ -60,6 +95,13 @@ class Scheme final : public CpuScheme {
   }
 
  private:
+  Wiped<Poly> times_secret(const Poly& transformed) const {
+    Wiped<Poly> product{};
+    for (int i = 0; i < kN; ++i) product[i] = multiply(transformed[i], key_.s[i]);
+    inverse_ntt(product);
+    return product;
+  }
+
   Key key_;
 };
 
@@ -117,12 +159,11 @@ Wiped<Sample> sample(const Coin& coin) {
 }
 
 std::vector<std::uint32_t> expand(Bytes seed) {
-  // One word in 350,000 is dropped, so 32 spare ones never run out.
-  std::vector<std::uint32_t> a(kN + 32);
-  shake128({seed}, {reinterpret_cast<std::uint8_t*>(a.data()), a.size() * sizeof a[0]});
-  std::erase_if(a, [](std::uint32_t word) { return word >= kQ; });
-  a.resize(kN);
-  return a;
+  return uniform([&](std::span<std::uint8_t> out) { shake128({seed}, out); });
+}
+
+std::vector<std::uint32_t> expand_quickly(Bytes seed) {
+  return uniform([&](std::span<std::uint8_t> out) { chacha20(seed, out); });
 }
 
 Key generate_key(Bytes public_seed, const Coin& coin) {

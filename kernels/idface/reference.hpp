@@ -22,6 +22,8 @@ Wiped<Sample> sample(const Coin& coin);
 
 // The uniform a, from a public seed.
 std::vector<std::uint32_t> expand(Bytes seed);
+// The same from ChaCha20, which is faster, for the c1 of a key holder's ciphertext.
+std::vector<std::uint32_t> expand_quickly(Bytes seed);
 Key generate_key(Bytes public_seed, const Coin& coin);
 
 std::unique_ptr<CpuScheme> load(const Key& key);

@@ -43,9 +43,22 @@ HWY_INLINE U32 high_product(U32 x, U32 y) {
                      odd_words(hn::BitCast(kU32, hn::MulEven(x, y))));
 }
 
+HWY_INLINE U32 multiply(U32 x, U32 scaled, U32 twin) {
+  return subtract(high_product(x, scaled), high_product(x * twin, all(kQ)));
+}
+
 HWY_INLINE U32 multiply(U32 x, const Factors& w, int place) {
-  return subtract(high_product(x, load(w.scaled + place)),
-                  high_product(x * load(w.twin + place), all(kQ)));
+  return multiply(x, load(w.scaled + place), load(w.twin + place));
+}
+
+// The constant coefficient of x times b or s, plus `more`.
+HWY_INLINE std::uint32_t constant_of(const std::uint32_t* x, const Factors& w, std::uint64_t more) {
+  U32 sums = all(0);
+  for (int i = 0; i < kN; i += kWords) sums = add(sums, multiply(load(x + i), w, i));
+  std::uint32_t lanes[kWords];
+  store(sums, lanes);
+  for (const std::uint32_t lane : lanes) more += lane;
+  return reduce(more);
 }
 
 // Both transforms overwrite `from`, and leave their result in `to`.
@@ -131,13 +144,7 @@ class Scheme final : public CpuScheme {
   void add_zero(const Coin& coin, Ciphertext& ciphertext) const override {
     alignas(64) Wiped<std::array<std::uint32_t, 4 * kN>> words;
     std::uint32_t *e1 = words.data(), *e2 = e1 + kN, *u = e2 + kN, *spare = u + kN;
-    chacha20(coin, {reinterpret_cast<std::uint8_t*>(e1), 3 * sizeof(Poly)});
-    for (int i = 0; i < kN; i += kWords) {
-      const U32 rest = load(u + i), ten = all(0x3ff), twelve = hn::ShiftRight<20>(rest);
-      store(noise(load(e1 + i), rest & ten), e1 + i);
-      store(noise(load(e2 + i), hn::ShiftRight<10>(rest) & ten), e2 + i);
-      store(subtract(hn::ShiftRight<12>(twelve + twelve + twelve + all(1)), all(1)), u + i);
-    }
+    sample(coin, words.data());
     forward(tables_->forward, u, spare);
     forward(tables_->forward, e2, u);
     for (int i = 0; i < kN; i += kWords) {
@@ -152,15 +159,51 @@ class Scheme final : public CpuScheme {
     }
   }
 
+  void encrypt(const Coin& coin, Ciphertext& ciphertext) const override {
+    alignas(64) Wiped<std::array<std::uint32_t, 3 * kN>> words;
+    std::uint32_t *e = words.data(), *spare = e + kN, *product = spare + kN;
+    sample(coin, words.data());
+    times_secret(ciphertext.c1, spare, product);
+    for (int i = 0; i < kN; i += kWords) {
+      const U32 hiding = subtract(load(e + i), load(product + i));
+      store(add(load(&ciphertext.c0[i]), hiding), &ciphertext.c0[i]);
+    }
+  }
+
+  void extract(const InnerProduct& product, const Ciphertext& source, Extract& out) const override {
+    alignas(64) Wiped<std::array<std::uint32_t, 4 * kN>> words;
+    std::uint32_t *first = words.data(), *second = first + kN, *third = second + kN,
+                  *fourth = third + kN;
+    sample(product.coin, words.data());
+    std::uint64_t c0 = first[0];
+    // The weights are in Montgomery's form, as those of Factors are.
+    std::fill_n(first, kN, 0);
+    for (std::uint32_t slot = product.first; slot < product.first + product.count; ++slot) {
+      first[InnerProduct::place_of(slot)] = product.weight(slot, kGap);
+      c0 += product.term(slot, source.c0[slot]);
+    }
+    std::uint32_t *u = fourth, *e2 = third, *weights = second;
+    forward(tables_->forward, third, u);
+    forward(tables_->forward, second, e2);
+    forward(tables_->forward, first, weights);
+    for (int i = 0; i < kN; i += kWords) {
+      const U32 w = load(weights + i),
+                zero = add(multiply(load(u + i), tables_->a, i), load(e2 + i));
+      store(add(multiply(load(&source.c1[i]), w, w * all(kQInverse)), zero), &out.c1[i]);
+    }
+    out.c0 = constant_of(u, tables_->b, c0);
+  }
+
+  std::uint32_t phase(const Extract& extract) const override {
+    return constant_of(extract.c1.data(), tables_->s, extract.c0);
+  }
+
   int decrypt(const Ciphertext& ciphertext, int alpha, std::int16_t* scores) const override {
     constexpr hn::RebindToSigned<decltype(kU32)> kI32;
     constexpr hn::Rebind<std::int16_t, decltype(kU32)> kNarrow;
     alignas(64) Wiped<std::array<std::uint32_t, 2 * kN>> words;
     std::uint32_t *product = words.data(), *plain = product + kN;
-    for (int i = 0; i < kN; i += kWords) {
-      store(multiply(load(&ciphertext.c1[i]), tables_->s, i), product + i);
-    }
-    inverse(tables_->inverse, product, plain);
+    times_secret(ciphertext.c1, product, plain);
     auto highest = hn::Set(kI32, -alpha);
     for (int i = 0; i < kN; i += kWords) {
       const U32 shifted = add(add(load(&ciphertext.c0[i]), load(plain + i)), all(kQ / 2));
@@ -198,6 +241,25 @@ class Scheme final : public CpuScheme {
  private:
   static HWY_INLINE U32 noise(U32 word, U32 ten_more) {
     return subtract(hn::PopulationCount(word) + hn::PopulationCount(ten_more), all(kNoiseBits));
+  }
+
+  // Writes the two noises, and then the ternary polynomial.
+  static void sample(const Coin& coin, std::uint32_t* words) {
+    std::uint32_t *e1 = words, *e2 = e1 + kN, *u = e2 + kN;
+    chacha20(coin, {reinterpret_cast<std::uint8_t*>(words), 3 * sizeof(Poly)});
+    for (int i = 0; i < kN; i += kWords) {
+      const U32 rest = load(u + i), ten = all(0x3ff), twelve = hn::ShiftRight<20>(rest);
+      store(noise(load(e1 + i), rest & ten), e1 + i);
+      store(noise(load(e2 + i), hn::ShiftRight<10>(rest) & ten), e2 + i);
+      store(subtract(hn::ShiftRight<12>(twelve + twelve + twelve + all(1)), all(1)), u + i);
+    }
+  }
+
+  void times_secret(const Poly& transformed, std::uint32_t* spare, std::uint32_t* out) const {
+    for (int i = 0; i < kN; i += kWords) {
+      store(multiply(load(&transformed[i]), tables_->s, i), spare + i);
+    }
+    inverse(tables_->inverse, spare, out);
   }
 
   std::unique_ptr<const Wiped<Tables>> tables_;

@@ -6,9 +6,6 @@
 namespace faceveil::kernels::idface {
 namespace {
 
-constexpr std::uint32_t kQInverse = 151007233;
-static_assert(kQ * kQInverse == 1);
-
 void set(Factors& factors, int place, std::uint32_t value) {
   factors.scaled[place] = multiply(value, kGap);
   factors.twin[place] = factors.scaled[place] * kQInverse;

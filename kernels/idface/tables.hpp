@@ -19,6 +19,9 @@ constexpr int twiddle_place(int layer, int butterfly) {
                               : (1 << layer) + (butterfly & ((1 << layer) - 1));
 }
 
+inline constexpr std::uint32_t kQInverse = 151007233;
+static_assert(kQ * kQInverse == 1);
+
 // For each w: scaled = w * 2^32 mod q, and twin = scaled / q mod 2^32. Then x * scaled and
 // (x * twin mod 2^32) * q share their low halves, and their high halves, both below q, differ by
 // x * w mod q.
@@ -26,7 +29,8 @@ struct alignas(64) Factors {
   std::uint32_t scaled[kN + kShortLayers * kWidest], twin[kN + kShortLayers * kWidest];
 };
 
-// b and s are divided by n, so that an inverse transform need not divide.
+// b and s are divided by n, so that an inverse transform need not divide. The constant
+// coefficient of a product with either is then just the sum of its transformed words.
 struct Tables {
   Factors forward, inverse, a, b, s;
 };

@@ -50,7 +50,8 @@ struct TemplateBatch {
   const std::uint8_t* first;
   const std::uint8_t* second;
   std::uint8_t* out;
-  bool one_first = false;  // in Subtract and Compare, a single template serves the whole batch
+  bool one_first = false;    // in Subtract and Compare, a single template serves the whole batch
+  bool differences = false;  // in Decrypt, `first` holds results of Subtract
 
   // For each template.
   constexpr std::size_t first_bytes() const {
@@ -73,7 +74,7 @@ struct TemplateBatch {
   }
   // Saber's rounding constant.
   constexpr int h2() const {
-    return work == TemplateWork::Decrypt ? saber_h2(shape.set) : kSaberDifferenceH2;
+    return work == TemplateWork::Decrypt && !differences ? saber_h2(shape.set) : kSaberDifferenceH2;
   }
 
   // At most `most` templates, from `start` on.

@@ -24,17 +24,24 @@ fs::path choose_detector(const PhotoOptions& options) {
 }
 
 // Upright BGR.
-cv::Mat load_photo(const fs::path& path) {
+std::vector<std::uint8_t> read_photo(const fs::path& path) {
   if (path == "-" || av::is_url(path.native())) {
     throw UsageError(display_name(path) + " cannot be a photo; name a file");
   }
   try {
-    const std::vector<std::uint8_t> file = image::read_picture_file(path);
+    return image::read_picture_file(path);
+  } catch (const Error& error) {
+    throw UnusablePhoto(error.what());
+  }
+}
+
+cv::Mat decode_photo(std::span<const std::uint8_t> file, const std::string& name) {
+  try {
     const auto refuse_video = [&] {
-      throw Error(path.string() + " is a video; save the frame that you mean as a photo");
+      throw Error(name + " is a video; save the frame that you mean as a photo");
     };
     if (!image::kind_of(file) && image::looks_like_video(file)) refuse_video();
-    const image::Image photo(file, path.string());
+    const image::Image photo(file, name);
     if (photo.is_animation()) refuse_video();
     const av::Picture shown = image::in_srgb(*photo.decode(image::Image::Depth::Eight));
     show_over(Backdrop::White, *shown);
@@ -60,16 +67,20 @@ Recogniser::Recogniser(const PhotoOptions& options, int threads,
 }
 
 std::vector<float> Recogniser::embed(const fs::path& photo) {
-  const cv::Mat picture = load_photo(photo);
+  return embed(read_photo(photo), photo.string());
+}
+
+std::vector<float> Recogniser::embed(std::span<const std::uint8_t> file, const std::string& name) {
+  const cv::Mat picture = decode_photo(file, name);
   const std::vector<LocatedFace> faces = locator_.in_photo(picture);
-  if (faces.empty()) throw UnusablePhoto(photo.string() + " shows no face");
+  if (faces.empty()) throw UnusablePhoto(name + " shows no face");
   if (faces.size() > 1 && !largest_face_) {
-    throw UnusablePhoto(fmt::format("{} shows {} faces; crop it, or give `largest_face`",
-                                    photo.string(), faces.size()));
+    throw UnusablePhoto(
+        fmt::format("{} shows {} faces; crop it, or give `largest_face`", name, faces.size()));
   }
   if (const float width = faces[0].box.size.width; width < kMinFace) {
-    throw UnusablePhoto(fmt::format("{} shows a face only {} pixels wide, and it takes {}",
-                                    photo.string(), cvFloor(width), kMinFace));
+    throw UnusablePhoto(fmt::format("{} shows a face only {} pixels wide, and it takes {}", name,
+                                    cvFloor(width), kMinFace));
   }
   return embed(picture, faces[0]);
 }
@@ -89,5 +100,10 @@ const FaceModel& PhotoEmbedder::model() const { return recogniser_->network().mo
 std::size_t PhotoEmbedder::dim() const { return recogniser_->network().dim(); }
 
 std::vector<float> PhotoEmbedder::embed(const fs::path& photo) { return recogniser_->embed(photo); }
+
+std::vector<float> PhotoEmbedder::embed(std::span<const std::uint8_t> file,
+                                        const std::string& name) {
+  return recogniser_->embed(file, name);
+}
 
 }  // namespace faceveil

@@ -15,6 +15,7 @@ class Recogniser {
   // These two do as PhotoEmbedder says.
   Recogniser(const PhotoOptions& options, int threads, const std::optional<FaceModel>& required);
   std::vector<float> embed(const std::filesystem::path& photo);
+  std::vector<float> embed(std::span<const std::uint8_t> file, const std::string& name);
 
   // The picture is BGR.
   std::vector<float> embed(const cv::Mat& picture, const LocatedFace& face);

@@ -7,6 +7,11 @@ faceveil_test(gallery_test DRIVER
           store_test.cpp
   LIBRARIES faceveil::gallery fmt::fmt SQLite::SQLite3 Threads::Threads)
 
+faceveil_test(gallery_protocol_test
+  SLOW RealFaces
+  SOURCES masked_test.cpp vectors_test.cpp
+  LIBRARIES faceveil::gallery faceveil_private nlohmann_json::nlohmann_json ${simt_backend})
+
 # A program of its own, since it replaces system calls.
 faceveil_test(gallery_crash_test DRIVER
   SLOW IdFaceCrash

@@ -208,10 +208,15 @@ TEST_F(Store, AKillKeepsWhatWasAcknowledgedAndNothingElse) {
   EXPECT_TRUE(journal());
   EXPECT_EQ(checked_templates(), 12'000);
 
+  // Templates that come during a rotation are converted within its transaction.
   ASSERT_TRUE(was_killed(in_child([&] {
-    int batches = 0;
+    bool is_first = true;
     GalleryStore(path_).replace_key(new_key(GalleryScheme::Kyber1024), [&](auto, auto) {
-      if (++batches == 3) std::raise(SIGKILL);
+      if (journal()) std::raise(SIGKILL);
+      if (!std::exchange(is_first, false)) return;
+      GalleryStore other(path_);
+      other.remove(numbered(0, 1));
+      add(other, numbered(0, 1));
     });
   })));
   EXPECT_TRUE(journal());

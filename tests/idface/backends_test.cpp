@@ -1,6 +1,9 @@
 // idface on each back end, against the reference and against plain inner products.
 #include "tests/support/backends.hpp"
 
+#include <cmath>
+
+#include "host/gallery/hamming/ring_cipher.hpp"
 #include "host/gallery/idface/gpu_scan.hpp"
 #include "host/gallery/idface/masking.hpp"
 #include "host/keys/gallery_keys.hpp"
@@ -49,6 +52,38 @@ TEST_P(IdFace, EqualCoinsGiveTheReferencesCiphertexts) {
   }
   for (std::size_t i = 0; i < want.size(); ++i) oracle->add_zero(coins[i], want[i]);
   EXPECT_TRUE(got == want);
+}
+
+TEST_P(IdFace, InnerProductsAreTheReferences) {
+  const std::vector<Ciphertext> sources = awkward(3);
+  std::vector<ring::InnerProduct> products = {
+      {{}, 0, 0, 1}, {{}, 0, 2047, 1}, {{}, 1, 0, 2048}, {{}, 2, 1536, 384}, {{}, 2, 5, 0}};
+  std::vector<ring::Extract> got(products.size()), want(products.size());
+  for (std::size_t i = 0; i < products.size(); ++i) {
+    std::ranges::generate(products[i].coin, std::ref(random));
+    std::ranges::generate(products[i].negated, std::ref(random));
+    oracle->extract(products[i], sources[products[i].source], want[i]);
+  }
+  const host::RingCipher cipher(engine(), key.impl().ring);
+  cipher.extract(products, sources, std::array{got.data(), &got[1], &got[2], &got[3], &got[4]});
+  EXPECT_TRUE(got == want);
+  for (const ring::Extract& one : want) EXPECT_EQ(cipher.phase(one), oracle->phase(one));
+}
+
+TEST_P(IdFace, TheKeyHoldersEncryptionHasNoiseOfTheStatedWidth) {
+  std::vector<Ciphertext> zeros = awkward(2);
+  for (Ciphertext& one : zeros) one.c0 = {};
+  host::RingCipher(engine(), key.impl().ring).encrypt(zeros);
+  for (Ciphertext& one : zeros) {
+    for (int i = 0; i < ring::kN; ++i) one.c1[i] = ring::multiply(one.c1[i], key.impl().ring.s[i]);
+    ring::reference::inverse_ntt(one.c1);
+    double squares = 0;
+    for (int i = 0; i < ring::kN; ++i) {
+      const std::uint32_t shifted = ring::add(ring::add(one.c0[i], one.c1[i]), ring::kNoiseBits);
+      squares += std::pow(static_cast<double>(shifted) - ring::kNoiseBits, 2);
+    }
+    EXPECT_NEAR(squares / ring::kN, ring::kNoiseBits / 2.0, 2.2);  // 6.7 standard errors
+  }
 }
 
 TEST_P(IdFace, AwkwardWordsAreSummedAndDecodedAsByTheReference) {

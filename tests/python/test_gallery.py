@@ -183,10 +183,34 @@ def test_a_client_of_the_servers_gets_the_files_answers(tmp_path, scheme):
 
         door = fv.Gallery.connect(address, tmp_path / "certs/verifier")
         for manager in (client, gallery):
-            with pytest.raises(fv.Error, match="5 times in a row"):
+            with pytest.raises(fv.Locked, match="5 times in a row"):
                 door.verify(faces(9)[3:], ["0"] * 6)
             manager.unlock(["0"], clients=["verifier"])
             assert door.verify(faces(1), ["0"])[0].match
+
+        slow = serve("gallery-server", "serve-gallery", "--key-server", keys, "--rate", "2")
+        with fv.Gallery.connect(slow, tmp_path / "certs/admin") as hasty:
+            hasty.identify(faces(2))
+            with pytest.raises(fv.RateLimited, match="2 probes a minute"):
+                hasty.identify(faces(2))
+    with pytest.raises(fv.Unreachable):
+        client.size()
+
+
+def test_a_gallery_is_a_container_of_ids_that_can_be_closed(tmp_path):
+    with make(tmp_path / "g", "kyber512")[1] as gallery:
+        assert gallery
+        assert len(gallery) == 0
+        gallery.enroll(faces(3), ["José", "b", "b"])
+        assert len(gallery) == 2
+        assert "Jose\u0301" in gallery
+        assert not any(one in gallery for one in ("a", "", 7, None))
+        assert gallery.duplicates(faces(2), ["c", "b"]) == [(0, "José", True, None)]
+        gallery.rename("b", "c")
+        gallery.remove_template("c", 1)
+        assert [one.match for one in gallery.verify(faces(3)[1:], ["c", "c"])] == [False, True]
+    with pytest.raises(fv.UsageError, match="closed"):
+        len(gallery)
 
 
 def test_a_signal_that_comes_too_late_says_so(tmp_path):

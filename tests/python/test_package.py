@@ -47,6 +47,19 @@ def test_the_stubs_name_every_argument_of_the_module(root):
         assert re.findall(r"(\w+): ", signature) == [one for one in expected if one != "self"], name
 
 
+def test_every_public_name_of_the_stubs_has_a_docstring(root):
+    def public(nodes):
+        for node in nodes:
+            if isinstance(node, ast.ClassDef | ast.FunctionDef) and not node.name.startswith("_"):
+                yield node
+                yield from public(node.body)
+
+    stub = ast.parse((root / "apps/python/faceveil/_core.pyi").read_text())
+    documented = {node: ast.get_docstring(node) for node in public(stub.body)}
+    assert len(documented) > 60
+    assert [node.name for node, text in documented.items() if not text] == []
+
+
 @pytest.mark.parametrize(
     ("secret", "public", "scheme"),
     [(fv.SecretKey, fv.PublicKey, scheme) for scheme in fv.SCHEMES]

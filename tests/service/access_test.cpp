@@ -74,15 +74,16 @@ TEST_F(Access, GoesByRole) {
       {Role::Verify, {kDescribe, kCount, kVerify}},
       {Role::Identify, {kDescribe, kCount, kIdentify}},
       {Role::Enroll, {kDescribe, kCount, kEnroll}},
-      {Role::Manage, {kDescribe, kCount, kList, kRemove, kUnlock}},
-      {Role::GalleryServer, {kDecide, kRank, kEndorse}},
+      {Role::Manage, {kDescribe, kCount, kList, kRemove, kRemoveTemplate, kRename, kUnlock}},
+      {Role::GalleryServer, {kMask, kDecide, kRank, kEndorse}},
       {Role::KeyServer, {}}};
   for (const auto& [role, methods] : allowed) {
     const std::string holder = "only-" + std::string(name(role));
     issue_identity(d.dir / "certs", holder, {role});
     const auto gallery = d.channel(holder), keys = d.channel(holder, Role::KeyServer);
-    for (const char* method : {kDescribe, kCount, kVerify, kIdentify, kEnroll, kList, kRemove,
-                               kUnlock, kDecide, kRank, kEndorse}) {
+    for (const char* method :
+         {kDescribe, kCount, kVerify, kIdentify, kEnroll, kList, kRemove, kRemoveTemplate, kRename,
+          kUnlock, kMask, kDecide, kRank, kEndorse}) {
       const RawChannel& channel =
           std::string_view(method).find(kKeysService) == 1 ? *keys : *gallery;
       EXPECT_EQ(failure_of(channel, method, v1::ListRequest()) != Code::PERMISSION_DENIED,

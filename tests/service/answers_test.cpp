@@ -199,7 +199,7 @@ TEST(Protocol, HasEveryCallThatItsFileDeclares) {
         << method;
     ++calls;
   }
-  EXPECT_EQ(calls, 13);
+  EXPECT_EQ(calls, 16);
   EXPECT_EQ(failure_of(*gallery, service::kDecide, v1::DecideRequest()), Code::UNIMPLEMENTED);
 }
 

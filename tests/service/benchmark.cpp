@@ -1,4 +1,4 @@
-// Usage: service_benchmark [CLIENTS [PROBES_PER_CALL [SECONDS [SCHEME]]]]
+// Usage: service_benchmark [CLIENTS [PROBES_PER_CALL [SECONDS [SCHEME [PROTOCOL]]]]]
 // Verifies probes that are already encrypted through both server programs, with TLS and the log,
 // and checks every answer.
 #include <fmt/format.h>
@@ -77,7 +77,9 @@ void run(const Words& words) {
   const Faces people = Faces::people(0, kPeople);
   deployment.embedded()->enroll(people.rows(), people.ids, {});
   issue_identity(deployment.dir / "certs", "audit", {Role::Verify, Role::Bulk});
-  deployment.start({"--rate", "0", "--log", "gallery.log"});
+  const std::string protocol = word(5, "masked");
+  deployment.start_keys({"faces.db", "-i", "main.key", "--protocol", protocol});
+  deployment.start_gallery({"--rate", "0", "--log", "gallery.log", "--protocol", protocol});
 
   std::mt19937 random(1);
   std::vector<std::unique_ptr<service::RawChannel>> channels;
@@ -113,11 +115,11 @@ void run(const Words& words) {
   }
   std::ranges::sort(times);
   fmt::print(
-      "{}, {} clients, {} probes a call: {:.0f} comparisons a second, all correct\n"
+      "{}, {}, {} clients, {} probes a call: {:.0f} comparisons a second, all correct\n"
       "  a call: {:.2f} ms (median), {:.2f} ms (99th percentile)\n"
       "  CPU for a comparison: {:.1f} µs (clients {:.1f}, gallery server {:.1f}, key server "
       "{:.1f})\n",
-      name(deployment.settings.key.scheme()), clients, probes, comparisons / elapsed,
+      name(deployment.settings.key.scheme()), protocol, clients, probes, comparisons / elapsed,
       times[times.size() / 2] * 1e3, times[times.size() * 99 / 100] * 1e3, each.sum(), each[0],
       each[1], each[2]);
 }

@@ -160,7 +160,7 @@ TEST(GalleryServer, GivesNoDecisionOnceItsFileHasANewKey) {
   enroll(*client, one);
   rekey_gallery(d.engine, d.dir / "faces.db", d.key,
                 GallerySecretKey::generate(GalleryScheme::Kyber512).public_key());
-  EXPECT_THAT([&] { verify(*client, one); }, ThrowsWith<Refused>("new key"));
+  EXPECT_THAT([&] { verify(*client, one); }, ThrowsWith<Refused>("not the expected"));
   EXPECT_THROW(enroll(*client, one), Refused);
   EXPECT_TRUE(eventually([&] { return !d.serving(); }));
 }

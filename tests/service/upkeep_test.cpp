@@ -77,6 +77,68 @@ TEST_P(Upkeep, LetsNoBackupReadmitSomeoneWhoWasRemoved) {
   EXPECT_EQ(verify(*client, kept), "1");
 }
 
+TEST_P(Upkeep, RenamesAnIdWithItsFailuresAndLeavesNoTraceOfTheOld) {
+  enroll(*client, Faces().add(5, 0, "maiden name").add(6, 0, "maiden name"));
+  const auto door = d.client("verifier");
+  for (int i = 0; i < 5; ++i) ASSERT_EQ(verify(*door, Faces().add(9, 0, "maiden name")), "0");
+  EXPECT_THAT([&] { client->rename("maiden name", "p0"); }, ThrowsWith<Error>("enrolled already"));
+  EXPECT_THROW(client->rename("nobody", "new"), UnknownId);
+  const Outcome outcome =
+      d.run({"rename", d.gallery_address, "maiden name", "[new]", "--tls", "certs/admin"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(verify(*client, Faces().add(5, 0, "[new]").add(6, 0, "[new]")), "11");
+  EXPECT_THROW(verify(*client, Faces().add(5, 0, "maiden name")), UnknownId);
+  EXPECT_THROW(verify(*door, Faces().add(5, 0, "[new]")), Locked);
+  for (const char* file : {"faces.db", "faces.db-attempts"}) {
+    EXPECT_EQ(occurrences(read_file(d.dir / file), "maiden name"), 0) << file;
+  }
+  EXPECT_EQ(d.run({"check", "faces.db"}).status, 0);
+}
+
+TEST_P(Upkeep, RemovesOneTemplateByTheOrderOfEnrolment) {
+  enroll(*client, Faces().add(5, 0, "ana"));
+  client->remove({{"p0"}});  // which frees a lower slot
+  enroll(*client, Faces().add(6, 0, "ana").add(7, 0, "ana"));
+  shell("mkdir backup && cp faces.db* backup/");
+  EXPECT_THAT([&] { client->remove_template("ana", 4); }, ThrowsWith<UnknownId>("from 1 to 3"));
+  client->remove_template("ana", 2);
+  const Faces three = Faces().add(5, 0, "ana").add(6, 0, "ana").add(7, 0, "ana");
+  EXPECT_EQ(verify(*client, three), "101");
+  EXPECT_EQ(client->size(), (GallerySize{3, 4}));
+
+  shell("cp backup/* .");
+  EXPECT_THAT(d.run({"list", "faces.db"}), FailsWith(3, R"("ana" (only template 2))"));
+  ASSERT_EQ(d.run({"remove", "faces.db", "ana", "--template", "2", "-i", "main.key"}).status, 0);
+  EXPECT_EQ(verify(*d.embedded(), three), "101");
+}
+
+TEST_P(Upkeep, ReportsAFaceThatIsEnrolledUnderAnotherId) {
+  d.write("more", Faces().add(0, 3).add(8).add(1, 3, "alias"));
+  d.write("fine", Faces().add(0, 3).add(8));
+  const auto enrol = [&](const std::string& name, Words words) {
+    words.insert(words.end(), {name + ".csv", "--ids", name + ".txt", "--unique"});
+    return d.run(words);
+  };
+  for (const Words& command : {Words{"enroll", "faces.db", "-i", "main.key"},
+                               Words{"enroll", d.gallery_address, "--tls", "certs/admin"}}) {
+    EXPECT_THAT(enrol("more", command), FailsWith(1, R"("alias" is enrolled as "p1")"));
+    EXPECT_EQ(enrol("fine", command).status, 0);
+  }
+  EXPECT_EQ(client->size(), (GallerySize{4, 7}));
+}
+
+TEST_P(Upkeep, PutsTheAnswerInTheExitCodeIfAskedTo) {
+  d.write("mixed", Faces().add(0).add(1, 0, "p0"));
+  const auto status = [&](const std::string& name) {
+    return d
+        .run({"verify", d.gallery_address, name + ".csv", "--ids", name + ".txt", "--tls",
+              "certs/verifier", "--exit-code"})
+        .status;
+  };
+  EXPECT_EQ(status("people"), 0);
+  EXPECT_EQ(status("mixed"), 5);
+}
+
 TEST(UpkeepOfIdFace, LetsNoOtherBetaGetRoundANewThreshold) {
   Deployment d(GalleryScheme::IdFace);
   const Faces sample = Faces::people(100, 80), one = Faces().add(100);

@@ -8,6 +8,7 @@
 #include "kernels/common/secret.hpp"
 #include "tests/idface/blocks.hpp"
 #include "tests/support/random.hpp"
+#include "tests/templates/masked.hpp"
 #include "tests/templates/plain.hpp"
 
 namespace faceveil::test {
@@ -34,6 +35,8 @@ void exercise(Backend backend, GalleryScheme scheme, bool leak) {
   if (!std::ranges::equal(decrypted.bytes(), y) ||
       matcher.compare(probe, rows) != plain_distances(format, x, y) ||
       matcher.distances(subtract_templates(engine, format, probe, rows)) !=
+          plain_distances(format, x, y) ||
+      MaskedParties(engine, key, format.bits()).compare(probe, rows) !=
           plain_distances(format, x, y) ||
       ResidentGallery(matcher, rows).search(probe, 2, 190).all !=
           plain_search(format, x, y, {}, 2, 190)) {

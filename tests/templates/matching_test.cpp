@@ -7,6 +7,7 @@
 #include "faceveil/templates.hpp"
 #include "tests/support/backends.hpp"
 #include "tests/support/random.hpp"
+#include "tests/templates/masked.hpp"
 #include "tests/templates/plain.hpp"
 
 namespace faceveil::test {
@@ -37,6 +38,27 @@ class Matching : public EveryBackend {
 
   std::mt19937 random_{1};
 };
+
+// Six templates of 384 bits take two ciphertexts of the ring, and so does one of 2,049.
+TEST_P(Matching, TheMaskedDistanceIsThePlainOne) {
+  using enum GalleryScheme;
+  const std::tuple<GalleryScheme, std::size_t, std::size_t> cases[] = {
+      {Kyber512, 384, 6},   {Kyber768, 1, 3}, {Kyber1024, 2049, 2},
+      {LightSaber, 643, 4}, {Saber, 2048, 2}, {FireSaber, 255, 2}};
+  for (const auto& [scheme, bits, count] : cases) {
+    const Party party(engine(), scheme, bits);
+    const MaskedParties masked(engine(), party.key, bits);
+    const auto x = templates(party, count);
+    auto y = templates(party, count);
+    // The two ends of the range.
+    const std::size_t each = party.format.plain_bytes();
+    for (std::size_t i = 0; i < 2 * each; ++i) y[i] = i < each ? x[i] : ~x[i];
+    EXPECT_EQ(masked.compare(party.client.encrypt(x), party.client.encrypt(y)),
+              plain_distances(party.format, x, y))
+        << name(scheme);
+    EXPECT_THAT(masked.compare({}, {}), testing::IsEmpty());
+  }
+}
 
 TEST_P(Matching, TheProtectedDistanceIsThePlainOne) {
   for (const GalleryScheme scheme : kTemplateSchemes) {

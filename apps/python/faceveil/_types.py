@@ -99,6 +99,22 @@ class UnknownId(Error):
     """An id that is not enrolled."""
 
 
+class RateLimited(Error):
+    """A client has sent too much, too fast."""
+
+
+class Locked(Error):
+    """An id or a client has failed too often, and must wait or be unlocked."""
+
+
+class Unreachable(Error):
+    """One of the servers gave no answer in time."""
+
+
+class UnusablePhoto(Error):
+    """A photo that has no face or several, or cannot be read."""
+
+
 class UsageError(Error, ValueError):
     """Arguments that contradict each other or are out of range."""
 

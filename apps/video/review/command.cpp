@@ -66,7 +66,7 @@ ExitCode review(const Request& request) {
     const http::Server server(
         address,
         [&](const http::Call& call) { return door.guard(call, [&] { return route(desk, call); }); },
-        kMaxBodyBytes);
+        {.max_body_bytes = kMaxBodyBytes});
     const std::string link = door.open(server.address());
     print_note("Review it at " + link);
     print_note("The link works in one browser. Ctrl-C ends the review, and keeps unsaved work.");

@@ -1,37 +1,12 @@
 #include "apps/video/serve/reports.hpp"
 
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
-
-#include <algorithm>
-
 #include "apps/common/json.hpp"
+#include "apps/http/metrics.hpp"
 
 namespace faceveil::cli {
 namespace {
 
-using prometheus::MetricType;
-
-class Metrics {
- public:
-  // A counter, if its name ends in _total.
-  void add(const std::string& name, const std::string& help, double value,
-           std::vector<prometheus::ClientMetric::Label> labels) {
-    auto family = std::ranges::find(families_, name, &prometheus::MetricFamily::name);
-    if (family == families_.end()) {
-      family = families_.insert(
-          family, {name, help, name.ends_with("_total") ? MetricType::Counter : MetricType::Gauge});
-    }
-    prometheus::ClientMetric& metric = family->metric.emplace_back();
-    metric.label = std::move(labels);
-    metric.counter.value = metric.gauge.value = value;
-  }
-
-  std::string text() const { return prometheus::TextSerializer().Serialize(families_); }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
-};
+using http::Metrics;
 
 void add_camera_metrics(Metrics& metrics, const CameraReport& camera) {
   const auto add = [&](const std::string& name, const char* help, double value) {
@@ -70,8 +45,8 @@ http::Reply metrics_of(const SiteReport& site) {
   Metrics metrics;
   for (const CameraReport& camera : site.cameras) add_camera_metrics(metrics, camera);
   metrics.add("faceveil_last_reload_successful", "0 if the file was refused when it was last read",
-              site.runs_its_file ? 1 : 0, {});
-  return {200, metrics.text(), "text/plain; version=0.0.4; charset=utf-8"};
+              site.runs_its_file ? 1 : 0);
+  return metrics.reply();
 }
 
 http::Reply health_of(const SiteReport& site) {

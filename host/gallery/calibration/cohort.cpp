@@ -23,6 +23,12 @@ class CheckedGallery final : public Gallery {
   GallerySize size() override { return gallery_->size(); }
   std::vector<Enrolled> list() override { return gallery_->list(); }
   std::uint64_t remove(std::span<const std::string> ids) override { return gallery_->remove(ids); }
+  void remove_template(const std::string& id, std::uint64_t number) override {
+    gallery_->remove_template(id, number);
+  }
+  void rename(const std::string& from, const std::string& to) override {
+    gallery_->rename(from, to);
+  }
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients) override {
     gallery_->unlock(ids, clients);
   }
@@ -78,13 +84,16 @@ void Cohort::check(std::string_view accepted,
   std::vector<std::string> ids = store_.sample_ids(most_);
   const std::size_t size = ids.size();
   std::erase(ids, accepted);
-  if (size <= passed_ || ids.size() < kFewestAlike) return;
-  try {
-    check(ids);
-  } catch (const UnknownId&) {
-    return;  // one was removed meanwhile, so the next call tries again
+  while (size > passed_ && ids.size() >= kFewestAlike) {
+    try {
+      check(ids);
+      passed_ = size;
+    } catch (const UnknownId&) {
+      return;  // one was removed meanwhile, so the next call tries again
+    } catch (const DamagedId& error) {
+      if (std::erase(ids, error.id()) == 0) throw;
+    }
   }
-  passed_ = size;
 }
 
 std::unique_ptr<Gallery> with_fit_checks(std::unique_ptr<Gallery> gallery,

@@ -9,6 +9,9 @@
 namespace faceveil::host {
 namespace {
 
+// Ids whose templates are read at once. With the limit on an id's templates, this bounds memory.
+constexpr std::size_t kFetchIds = 64;
+
 class HammingIndex final : public Index {
  public:
   HammingIndex(Engine& engine, GalleryStore& store, const std::optional<GallerySecretKey>& key)
@@ -25,10 +28,21 @@ class HammingIndex final : public Index {
   }
   std::size_t row_bytes() const override { return format_.encrypted_bytes(); }
 
-  std::vector<std::uint32_t> counts(Ids ids) override { return store_.fetch(ids).counts; }
   void add(Ids ids, Bytes rows) override { store_.add(ids, rows); }
   std::uint64_t remove(Ids ids, const idface::KeyHolder& /*holder*/) override {
     return store_.remove(ids);
+  }
+  void remove_template(const std::string& id, std::uint64_t number,
+                       const idface::KeyHolder& /*holder*/) override {
+    store_.remove_template(id, number);
+  }
+
+  void check_health() override { store_.counts({}); }
+
+  // Enough that distances which are garbage would not all pass.
+  std::string perfect_matches() const override {
+    const std::vector<std::uint8_t> plain(16 * format_.plain_bytes());
+    return std::string(as_text(subtract_templates(engine_, format_, seal(plain), seal(plain))));
   }
 
   void add_plain(Ids ids, Bytes plain, const GalleryProgress& progress) override {

@@ -59,12 +59,13 @@ std::size_t count_encrypted(const TemplateFormat& format, Bytes batch, std::stri
 }
 
 kernels::SecretVector<std::uint8_t> decrypt_blocks(const TemplateMatcher::Impl& matcher,
-                                                   Bytes encrypted, std::string_view what) {
+                                                   Bytes encrypted, std::string_view what,
+                                                   bool differences) {
   const kernels::mlwe::TemplateShape shape = shape_of(matcher.format);
   const std::size_t count = count_encrypted(matcher.format, encrypted, what);
   kernels::SecretVector<std::uint8_t> plain(count * shape.plain_bytes());
-  matcher.cipher->run(
-      {TemplateWork::Decrypt, shape, count, encrypted.data(), nullptr, plain.data()});
+  matcher.cipher->run({TemplateWork::Decrypt, shape, count, encrypted.data(), nullptr, plain.data(),
+                       false, differences});
   return plain;
 }
 

@@ -25,7 +25,7 @@ std::size_t count_encrypted(const TemplateFormat& format, std::span<const std::u
 // Plain templates of whole blocks.
 kernels::SecretVector<std::uint8_t> decrypt_blocks(const TemplateMatcher::Impl& matcher,
                                                    std::span<const std::uint8_t> encrypted,
-                                                   std::string_view what);
+                                                   std::string_view what, bool differences = false);
 
 }  // namespace host
 }  // namespace faceveil

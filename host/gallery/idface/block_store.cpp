@@ -39,9 +39,12 @@ class BlockStore::Change {
         dim_(dim) {
     // Two copies of a gallery that went their own ways have the same mark.
     for (const auto& [number, row] : rows) {
-      Ciphertext first;
-      file_.read(row.place, {&first, 1});
-      if (total(first) != row.totals[0]) throw idface::DamagedColumn();
+      // A flipped bit spoils one of these, and another gallery's block both.
+      std::array<Ciphertext, 2> first{};
+      file_.read(row.place, first);
+      if (total(first[0]) != row.totals[0] && total(first[1]) != row.totals[1]) {
+        throw idface::DamagedColumn();
+      }
     }
     file_.keep_only(used_);  // a crash may have left anything in the others
   }
@@ -112,9 +115,15 @@ namespace {
                             columns.string(), cause.what()));
 }
 
+std::int64_t changed_at(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? change_time(status) : 0;
+}
+
 }  // namespace
 
-BlockStore::BlockStore(const std::filesystem::path& path) : file_(path) {
+BlockStore::BlockStore(const std::filesystem::path& path, OnDamage on_damage)
+    : file_(path), on_damage_(std::move(on_damage)) {
   if (settings().key.scheme() != GalleryScheme::IdFace) {
     throw UsageError(file_.name() + " is not an idface gallery");
   }
@@ -138,6 +147,10 @@ BlockStore::BlockStore(const std::filesystem::path& path) : file_(path) {
 std::shared_ptr<const BlockStore::Snapshot> BlockStore::snapshot(Database& database) {
   const BlockState state = read_state(database);
   const std::lock_guard lock(snapshot_mutex_);
+  if (!set_aside_.empty() && changed_at(columns_) != set_aside_at_) {
+    set_aside_.clear();
+    snapshot_.reset();
+  }
   auto mapping = snapshot_ ? snapshot_->mapping : nullptr;
   if (mapping && snapshot_->version == state.version &&
       mapping->covers(columns_, snapshot_->places)) {
@@ -154,37 +167,74 @@ std::shared_ptr<const BlockStore::Snapshot> BlockStore::snapshot(Database& datab
   }
   if (next->places > 0) next->mapping = mapping;
   for (const auto& [number, row] : next->rows) {
+    if (set_aside_.contains(row.checksum)) continue;
     next->numbers.push_back(number);
     next->blocks.push_back({mapping->at(row.place), row.totals.data(), &row.live, row.checksum});
   }
   return snapshot_ = std::move(next);
 }
 
+bool BlockStore::set_aside_damage(Database& database, const Snapshot& seen) {
+  const std::int64_t changed = changed_at(columns_);
+  bool found = false;
+  for (std::size_t i = 0; i < seen.blocks.size(); ++i) {
+    if (is_intact(seen.blocks[i], settings().encoding.dim())) continue;
+    found = true;
+    {
+      const std::lock_guard lock(snapshot_mutex_);
+      set_aside_.insert(seen.blocks[i].tag);
+      set_aside_at_ = changed;
+      snapshot_.reset();
+    }
+    Statement first(database, "SELECT id FROM entries WHERE slot >= ? ORDER BY slot");
+    on_damage_(fmt::format(
+        "{}: block {} fails its checksum, and its {} templates are set aside, from that of {:?} on",
+        columns_.string(), seen.numbers[i], seen.blocks[i].live->count(),
+        first.with(seen.numbers[i] * kN).step() ? first.text(0) : ""));
+  }
+  return found;
+}
+
+bool BlockStore::is_set_aside(const BlockRow& row) {
+  const std::lock_guard lock(snapshot_mutex_);
+  return set_aside_.contains(row.checksum);
+}
+
 std::span<const idface::Block> BlockStore::View::blocks() const { return snapshot_.blocks; }
 
-std::string BlockStore::View::id_at(std::uint64_t slot) {
-  return entries_.id_at(snapshot_.numbers[slot / kN] * kN + static_cast<int>(slot % kN));
+std::int64_t BlockStore::View::stored(std::uint64_t slot) const {
+  return snapshot_.numbers[slot / kN] * kN + static_cast<int>(slot % kN);
 }
 
 std::map<std::size_t, idface::Slots> BlockStore::View::slots_of(std::string_view id) {
   std::map<std::size_t, idface::Slots> found;
-  for (const std::int64_t slot : entries_.slots_of(id)) {
+  const std::vector<std::int64_t> slots = entries_.slots_of(id);
+  for (const std::int64_t slot : slots) {
     const auto row = snapshot_.rows.find(slot / kN);
     if (slot < 0 || row == snapshot_.rows.end() || !row->second.live.has(slot % kN)) {
       database_.damaged(fmt::format("a template of {:?} is missing", id));
     }
     const auto& numbers = snapshot_.numbers;
-    found[std::ranges::lower_bound(numbers, row->first) - numbers.begin()].set(slot % kN);
+    const auto block = std::ranges::lower_bound(numbers, row->first);
+    if (block == numbers.end() || *block != row->first) continue;
+    found[block - numbers.begin()].set(slot % kN);
   }
+  if (found.empty() && !slots.empty()) throw DamagedId(std::string(id));
   return found;
 }
 
 void BlockStore::read(const std::function<void(View&)>& visit) {
   try {
     file_.transact(Access::Read, [&](Database& database) {
-      const auto now = snapshot(database);
-      View view(database, *now);
-      visit(view);
+      for (;;) {
+        const auto now = snapshot(database);
+        try {
+          View view(database, *now);
+          return visit(view);
+        } catch (const idface::DamagedColumn&) {
+          if (!on_damage_ || !set_aside_damage(database, *now)) throw;
+        }
+      }
     });
   } catch (const idface::DamagedColumn& error) {
     damaged(columns_, error);
@@ -244,14 +294,16 @@ void BlockStore::add(const idface::ColumnCipher& cipher, std::span<const std::st
   change([&](Change& change) {
     change.state.size.ids += count_new(change.database, ids);
     change.state.size.templates += ids.size();
+    const std::int64_t floor = last_slot_of(change.database, ids);
     std::size_t done = 0;
     for (std::int64_t number = 0; done < ids.size(); ++number) {
       const auto row = change.rows.find(number);
+      if (row != change.rows.end() && is_set_aside(row->second)) continue;
       idface::Slots live = row == change.rows.end() ? idface::Slots() : row->second.live;
       std::vector<std::uint16_t> coefficients;
       std::vector<std::int64_t> slots;
       for (int slot = 0; slot < kN && done + slots.size() < ids.size(); ++slot) {
-        if (live.has(slot)) continue;
+        if (live.has(slot) || number * kN + slot <= floor) continue;
         live.set(slot);
         coefficients.push_back(slot);
         slots.push_back(number * kN + slot);
@@ -267,16 +319,15 @@ void BlockStore::add(const idface::ColumnCipher& cipher, std::span<const std::st
 }
 
 std::uint64_t BlockStore::remove(const idface::ColumnCipher& cipher,
-                                 const idface::KeyHolder& holder,
-                                 std::span<const std::string> ids) {
+                                 const idface::KeyHolder& holder, const Erasure& erasure) {
   Erased erased;
   change([&](Change& change) {
     // An entry that fails its checksum might name the slot of someone else.
     {
       EntryFinder entries(change.database);
-      for (const std::string& id : ids) entries.slots_of(id);
+      for (const std::string& id : erasure.ids) entries.slots_of(id);
     }
-    erased = erase_entries(change.database, ids);
+    erased = erase_entries(change.database, erasure);
     std::map<std::int64_t, idface::Slots> kept;
     for (const std::int64_t slot : erased.slots) {
       const auto row = change.rows.find(slot / kN);

@@ -124,6 +124,13 @@ void insert_entries(Database& database, std::span<const std::int64_t> slots,
   }
 }
 
+void retag_entry(Database& database, std::int64_t slot, std::string_view id) {
+  EntryFinder(database).id_at(slot);  // or the new checksum would vouch for damage
+  Statement(database, "UPDATE entries SET checksum = ? WHERE slot = ?")
+      .with(checksum(id, bytes_of(slot)), slot)
+      .step();
+}
+
 std::size_t count_new(Database& database, std::span<const std::string> ids) {
   std::vector<std::string_view> sorted(ids.begin(), ids.end());
   std::ranges::sort(sorted);

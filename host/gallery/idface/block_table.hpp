@@ -45,6 +45,8 @@ std::vector<bool> used_places(const BlockRows& rows);
 // A slot is kN times its block's number, and its coefficient.
 void insert_entries(Database& database, std::span<const std::int64_t> slots,
                     std::span<const std::string> ids);
+// Gives a slot's entry the checksum that goes with a new id.
+void retag_entry(Database& database, std::int64_t slot, std::string_view id);
 // How many of these ids, each counted once, are not enrolled yet.
 std::size_t count_new(Database& database, std::span<const std::string> ids);
 

@@ -6,17 +6,42 @@ namespace faceveil::host::idface {
 
 namespace ring = kernels::idface;
 
+namespace {
+
+template <class Launcher>
+Completion in_place(const DeviceKey& key, Launcher launcher, std::span<const ring::Coin> coins,
+                    ring::Ciphertext* ciphertexts, Contents contents) {
+  StreamLease lease(key.device);
+  ring::Ciphertext* there = lease.output(ciphertexts, coins.size(), contents);
+  cuda::upload(there, ciphertexts, coins.size() * sizeof *there, lease.stream());
+  lease.launch(launcher, key.tables.at<ring::Tables>(),
+               lease.input(coins.data(), coins.size(), Contents::Secret), there, coins.size());
+  return lease.finish();
+}
+
+}  // namespace
+
 DeviceKey::DeviceKey(Device& card, const ring::Key& key)
     : device(card),
       tables(card, std::as_bytes(std::span(make_tables(key).get(), 1)), Contents::Secret) {}
 
 Completion DeviceKey::add_zeros(std::span<const ring::Coin> coins,
                                 ring::Ciphertext* ciphertexts) const {
+  return in_place(*this, ring::cuda::add_zeros, coins, ciphertexts, Contents::Public);
+}
+
+Completion DeviceKey::encrypt(std::span<const ring::Coin> coins,
+                              ring::Ciphertext* ciphertexts) const {
+  return in_place(*this, ring::cuda::encrypt, coins, ciphertexts, Contents::Secret);
+}
+
+Completion DeviceKey::extract(std::span<const ring::InnerProduct> products,
+                              std::span<const ring::Ciphertext> sources, ring::Extract* out) const {
   StreamLease lease(device);
-  ring::Ciphertext* there = lease.output(ciphertexts, coins.size(), Contents::Public);
-  cuda::upload(there, ciphertexts, coins.size() * sizeof *there, lease.stream());
-  lease.launch(ring::cuda::add_zeros, tables.at<ring::Tables>(),
-               lease.input(coins.data(), coins.size(), Contents::Secret), there, coins.size());
+  const auto* signs = lease.input(products.data(), products.size(), Contents::Secret);
+  const auto* there = lease.input(sources.data(), sources.size(), Contents::Public);
+  lease.launch(ring::cuda::extract, tables.at<ring::Tables>(), signs, there,
+               lease.output(out, products.size(), Contents::Public), products.size());
   return lease.finish();
 }
 

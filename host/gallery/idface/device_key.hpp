@@ -16,6 +16,12 @@ struct DeviceKey {
   // Adds an encryption of zero to each.
   [[nodiscard]] Completion add_zeros(std::span<const kernels::idface::Coin> coins,
                                      kernels::idface::Ciphertext* ciphertexts) const;
+  // As CpuScheme's, for each.
+  [[nodiscard]] Completion encrypt(std::span<const kernels::idface::Coin> coins,
+                                   kernels::idface::Ciphertext* ciphertexts) const;
+  [[nodiscard]] Completion extract(std::span<const kernels::idface::InnerProduct> products,
+                                   std::span<const kernels::idface::Ciphertext> sources,
+                                   kernels::idface::Extract* out) const;
   // The blocks are `streamed`, or if that is empty, in the arena.
   [[nodiscard]] Completion scan(const kernels::idface::ScanShape& shape, const std::uint8_t* input,
                                 std::span<const std::uint8_t> streamed,

@@ -17,8 +17,8 @@ using View = BlockStore::View;
 class IdFaceIndex final : public Index {
  public:
   IdFaceIndex(Engine& engine, const std::filesystem::path& path, const GallerySettings& settings,
-              const std::optional<GallerySecretKey>& key)
-      : store_(path),
+              const OnDamage& on_damage, const std::optional<GallerySecretKey>& key)
+      : store_(path, on_damage),
         dim_(settings.encoding.dim()),
         has_key_(key),
         cipher_(key ? ColumnCipher(engine, *key, dim_, settings.encoding.alpha())
@@ -33,23 +33,29 @@ class IdFaceIndex final : public Index {
   }
   std::size_t row_bytes() const override { return idface::template_bytes(dim_); }
 
-  std::vector<std::uint32_t> counts(Ids ids) override {
-    std::vector<std::uint32_t> all;
-    store_.read([&](View& view) {
-      for (const std::string& id : ids) {
-        std::uint32_t& count = all.emplace_back(0);
-        for (const auto& [block, slots] : view.slots_of(id)) count += slots.count();
-      }
-    });
-    return all;
-  }
-
   void add(Ids ids, Bytes rows) override { add_plain(ids, rows, {}); }
   void add_plain(Ids ids, Bytes plain, const GalleryProgress& progress) override {
     store_.add(cipher_, ids, plain, progress);
   }
   std::uint64_t remove(Ids ids, const idface::KeyHolder& holder) override {
-    return store_.remove(cipher_, holder, store_.with_twins(ids));
+    return store_.remove(cipher_, holder, {store_.with_twins(ids)});
+  }
+  void remove_template(const std::string& id, std::uint64_t number,
+                       const idface::KeyHolder& holder) override {
+    store_.remove(cipher_, holder, {{id}, number});
+  }
+
+  void check_health() override {
+    store_.read([](View& /*view*/) {});
+  }
+
+  std::string perfect_matches() const override {
+    std::vector<idface::Ciphertext> sums(4);
+    for (idface::Ciphertext& sum : sums) sum.c0[0] = cipher_.scaled(cipher_.modulus() / 2);
+    cipher_.add_zeros(sums);
+    std::string items;
+    for (const idface::Ciphertext& sum : sums) append(items, sum, {{1}});
+    return items;
   }
 
   std::optional<std::size_t> compare_claims(Bytes probes, Ids claims, std::size_t batch,
@@ -166,7 +172,7 @@ class IdFaceIndex final : public Index {
 std::unique_ptr<Index> open_idface_index(Engine& engine, const std::filesystem::path& path,
                                          const GalleryStore& store,
                                          const std::optional<GallerySecretKey>& key) {
-  return std::make_unique<IdFaceIndex>(engine, path, store.settings(), key);
+  return std::make_unique<IdFaceIndex>(engine, path, store.settings(), store.on_damage(), key);
 }
 
 }  // namespace faceveil::host

@@ -24,6 +24,13 @@ struct Block {
   std::uint64_t tag;  // differs whenever the columns do; with 0 they never stay on a GPU
 };
 
+inline bool is_intact(const Block& block, std::size_t columns) {
+  for (std::size_t i = 0; i < columns; ++i) {
+    if (total(block.columns[i]) != block.totals[i]) return false;
+  }
+  return true;
+}
+
 // A column is not what was stored. Its scores would be random, and so would match strangers.
 class DamagedColumn : public Refused {
  public:

@@ -31,6 +31,15 @@ bool agrees_with_reference(Device& device) {
   gpu.add_zeros(coins, got.data()).wait();
   if (got != columns) return false;
 
+  oracle->encrypt(coins[0], columns[0]);
+  gpu.encrypt({coins.data(), 1}, got.data()).wait();
+  InnerProduct product = {.coin = coins[1], .source = 2, .first = 0, .count = 1001};
+  kernels::chacha20(coins[0], product.negated);
+  std::vector<Extract> extracts(2);
+  oracle->extract(product, columns[2], extracts[0]);
+  gpu.extract({&product, 1}, columns, &extracts[1]).wait();
+  if (got != columns || extracts[0] != extracts[1]) return false;
+
   struct alignas(256) Input {
     Place place{};
     std::array<std::uint16_t, 5> terms = {2, 1, 0, 2, 1};

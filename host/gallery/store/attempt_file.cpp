@@ -74,6 +74,13 @@ void AttemptFile::unlock(std::span<const std::string> ids, std::span<const std::
   }
 }
 
+void AttemptFile::rename(std::string_view from, std::string_view to) {
+  Statement(database_, "UPDATE OR REPLACE attempts SET name = ? WHERE budget = ? AND name = ?")
+      .with(to, static_cast<std::int64_t>(Budget::IdFailures), from)
+      .step();
+  database_.rewrite_table("attempts");
+}
+
 // The table is written anew for the reason that erase_entries has.
 void AttemptFile::keep_only_ids_of(Database& gallery) {
   constexpr auto kIds = static_cast<std::int64_t>(Budget::IdFailures);

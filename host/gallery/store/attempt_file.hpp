@@ -34,6 +34,7 @@ class AttemptFile {
 
   // Forgets the failures of these. Throws UnknownId for a client that has made no attempt.
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients);
+  void rename(std::string_view from, std::string_view to);
   // Erases from the file's bytes every id that the gallery does not have.
   void keep_only_ids_of(Database& gallery);
 

@@ -37,18 +37,22 @@ Connections::Connections(const std::filesystem::path& path) : name_(path.string(
 }
 
 void Connections::transact(Access access, const std::function<void(Database&)>& work) {
+  std::unique_lock one_writer(writer_, std::defer_lock);
   std::shared_lock reading(turn_, std::defer_lock);
   std::unique_lock writing(turn_, std::defer_lock);
-  {
+  const auto await_turn = [this](auto& turn) {
     const std::lock_guard queued(queue_);
-    access == Access::Write ? writing.lock() : reading.lock();
-  }
+    turn.lock();
+  };
+  access == Access::Write ? one_writer.lock() : await_turn(reading);
   const struct stat status = status_at(path_);
   // An idle connection would read the old file, and take the new one's journal for its own.
   if (file_of(status) != file_) throw Refused(name_ + " has been replaced since it was opened");
   Database database = take(change_time(status));  // and closed if the work fails
   {
     Transaction transaction(database, access);
+    // Only now, so that readers go on while it waits for a writer in another program.
+    if (access == Access::Write) await_turn(writing);
     work(database);
     transaction.commit();
   }

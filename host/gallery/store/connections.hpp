@@ -39,7 +39,7 @@ class Connections {
   std::pair<dev_t, ino_t> file_;
   // SQLite's own locks would do, but threads would wait for them by sleeping, and in no order.
   // Whoever waits for `turn_` holds `queue_`, so that neither readers nor writers starve.
-  std::mutex queue_;
+  std::mutex writer_, queue_;
   std::shared_mutex turn_;
   std::mutex idle_mutex_;
   // Each with the time of the file's last change when it began its last transaction.

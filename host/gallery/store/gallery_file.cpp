@@ -12,7 +12,21 @@ UnknownId not_enrolled(std::string_view id, std::string_view done) {
   return UnknownId(fmt::format("the id {:?} is not enrolled, so nothing was {}", id, done));
 }
 
+// The templates that are in the slots of these removals.
+std::size_t count_in(Database& database, const Removals& removals) {
+  std::size_t count = 0;
+  for (const auto& [mark, slots] : removals) {
+    Statement entry(database, "SELECT 1 FROM entries WHERE slot = ?");
+    count +=
+        std::ranges::count_if(slots, [&](std::int64_t slot) { return entry.with(slot).step(); });
+  }
+  return count;
+}
+
 }  // namespace
+
+IdTaken::IdTaken(std::string_view id)
+    : Error(fmt::format("the id {:?} is enrolled already, so nothing was renamed", id)) {}
 
 GalleryFile::GalleryFile(const std::filesystem::path& path)
     : connections_(path), path_(absolute(path)), settings_(read_settings()), witness_(path) {}
@@ -30,8 +44,11 @@ std::shared_ptr<const GallerySettings> GalleryFile::checked_settings(Database& d
   const std::lock_guard lock(latest_mutex_);
   if (latest_ && std::ranges::equal(stored, latest_checksum_)) return latest_;
   GallerySettings now = host::read_settings(database, name());
-  if (now.key != settings_.key || now.encoding != settings_.encoding) {
-    throw Refused(name() + " has been given another key or encoding since it was opened");
+  if (now.encoding != settings_.encoding) {
+    throw Refused(name() + " has been given another encoding since it was opened");
+  }
+  if (now.key != settings_.key) {
+    throw KeyChanged(name() + " has been given another key since it was opened");
   }
   latest_checksum_.assign(stored.begin(), stored.end());
   return latest_ = std::make_shared<const GallerySettings>(std::move(now));
@@ -49,12 +66,12 @@ void GalleryFile::transact(Access access, const std::function<void(Database&)>& 
   connections_.transact(access, [&](Database& database) {
     checked_settings(database);
     const Removals missed = witness_.missed_by(database);
-    const std::set<std::string> returned = ids_in(database, missed);
-    if (access == Access::Read && !returned.empty()) refuse_backup(returned);
+    const std::size_t returned = count_in(database, missed);
+    if (access == Access::Read && returned > 0) refuse_backup(database, missed);
     work(database);
     if (access == Access::Read) return;
-    const std::size_t left = returned.empty() ? 0 : ids_in(database, missed).size();
-    if (left > 0 && left >= returned.size()) refuse_backup(returned);
+    const std::size_t left = returned == 0 ? 0 : count_in(database, missed);
+    if (left > 0 && left >= returned) refuse_backup(database, missed);
     // With none of their people in it, the file has as good as had these removals, and their slots
     // may go to others.
     if (left == 0) add_removals(database, missed);
@@ -63,12 +80,24 @@ void GalleryFile::transact(Access access, const std::function<void(Database&)>& 
   if (!news.empty()) finish_removal(news);
 }
 
-void GalleryFile::refuse_backup(const std::set<std::string>& returned) const {
+void GalleryFile::refuse_backup(Database& database, const Removals& missed) const {
   constexpr std::size_t kMostNamed = 100;
-  std::vector<std::string_view> named(returned.begin(), returned.end());
-  named.resize(std::min(named.size(), kMostNamed));
+  const std::set<std::string> returned = ids_in(database, missed);
+  std::set<std::int64_t> freed;
+  for (const auto& [mark, slots] : missed) freed.insert(slots.begin(), slots.end());
+  std::vector<std::string> named;
+  for (auto id = returned.begin(); id != returned.end() && named.size() < kMostNamed; ++id) {
+    const std::vector<std::int64_t> slots = slots_of(database, *id);
+    std::vector<std::size_t> numbers;
+    for (std::size_t i = 0; i < slots.size(); ++i) {
+      if (freed.contains(slots[i])) numbers.push_back(i + 1);
+    }
+    named.push_back(numbers.size() == slots.size()
+                        ? fmt::format("{:?}", *id)
+                        : fmt::format("{:?} (only template {})", *id, fmt::join(numbers, ", ")));
+  }
   throw Refused(fmt::format(
-      "{} is an older copy of its gallery, and has ids that were removed since: {:?}{}. Remove "
+      "{} is an older copy of its gallery, and has ids that were removed since: {}{}. Remove "
       "them from the file again; or, to let them back in, delete {} and restart its server",
       name(), fmt::join(named, " "),
       named.size() < returned.size() ? fmt::format(" and {} more", returned.size() - named.size())
@@ -123,6 +152,24 @@ void GalleryFile::require_enrolled(std::span<const std::string> ids, std::string
   });
 }
 
+void GalleryFile::rename(const std::string& from, const std::string& to,
+                         const std::function<void(Database&, std::int64_t)>& retag) {
+  transact(Access::Write, [&](Database& database) {
+    const std::vector<std::int64_t> slots = slots_of(database, from);
+    if (slots.empty()) throw not_enrolled(from, "renamed");
+    if (is_enrolled(database, to)) throw IdTaken(to);
+    for (const std::int64_t slot : slots) retag(database, slot);
+    Statement(database, "UPDATE entries SET id = ? WHERE id = ?").with(to, from).step();
+    database.rewrite_table("entries");
+  });
+  if (!exists(attempts_path(path_))) return;
+  try {
+    update_attempts([&](Database&, AttemptFile& attempts) { attempts.rename(from, to); });
+  } catch (const Error& error) {
+    throw FailureAfterCommit(fmt::format("the change is made, but: {}", error.what()));
+  }
+}
+
 void GalleryFile::unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
   const std::vector<std::string> names = canonical_ids(ids, IdUse::Lookup);
   require_enrolled(names, "unlocked");
@@ -149,14 +196,45 @@ std::vector<std::string> canonical_ids(std::span<const std::string> ids, IdUse u
   return result;
 }
 
-Erased erase_entries(Database& database, std::span<const std::string> ids) {
+std::vector<std::int64_t> slots_of(Database& database, std::string_view id) {
+  std::vector<std::int64_t> slots;
+  Statement rows(database, "SELECT slot FROM entries WHERE id = ? ORDER BY slot");
+  for (rows.with(id); rows.step();) slots.push_back(rows.integer(0));
+  return slots;
+}
+
+GalleryCheck::Damaged template_in(Database& database, std::int64_t slot) {
+  Statement row(database,
+                "SELECT id, (SELECT count(*) FROM entries WHERE id = own.id AND slot <= own.slot) "
+                "FROM entries AS own WHERE slot = ?");
+  if (!row.with(slot).step()) return {};
+  return {std::string(row.text(0)), static_cast<std::uint64_t>(row.integer(1))};
+}
+
+std::int64_t last_slot_of(Database& database, std::span<const std::string> ids) {
+  std::int64_t last = -1;
+  Statement row(database, "SELECT slot FROM entries WHERE id = ? ORDER BY slot DESC LIMIT 1");
+  for (const std::string& id : ids) {
+    if (row.with(id).step()) last = std::max(last, row.integer(0));
+  }
+  return last;
+}
+
+Erased erase_entries(Database& database, const Erasure& erasure) {
   Erased erased;
-  Statement erase(database, "DELETE FROM entries WHERE id = ? RETURNING slot");
-  for (const std::string& id : std::set(ids.begin(), ids.end())) {
-    if (!erase.with(id).step()) throw not_enrolled(id, "removed");
-    do erased.slots.push_back(erase.integer(0));
-    while (erase.step());
-    ++erased.ids;
+  Statement erase(database, "DELETE FROM entries WHERE slot = ?");
+  for (const std::string& id : std::set(erasure.ids.begin(), erasure.ids.end())) {
+    std::vector<std::int64_t> slots = slots_of(database, id);
+    if (slots.empty()) throw not_enrolled(id, "removed");
+    if (!erasure.only || slots.size() == 1) ++erased.ids;
+    if (const std::optional<std::uint64_t> number = erasure.only) {
+      if (*number < 1 || *number > slots.size()) {
+        throw UnknownId(fmt::format(
+            "the templates of {:?} count from 1 to {}, so nothing was removed", id, slots.size()));
+      }
+      slots = {slots[*number - 1]};
+    }
+    for (const std::int64_t slot : slots) erase.with(erased.slots.emplace_back(slot)).step();
   }
   database.rewrite_table("entries");
   add_removal(database, erased.slots);

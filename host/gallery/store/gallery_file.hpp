@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -15,6 +16,17 @@
 #include "host/gallery/store/schema.hpp"
 
 namespace faceveil::host {
+
+// The file has had a rekeying since it was opened.
+class KeyChanged : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+class IdTaken : public Error {
+ public:
+  explicit IdTaken(std::string_view id);
+};
 
 class GalleryFile {
  public:
@@ -43,13 +55,16 @@ class GalleryFile {
   std::vector<std::string> with_twins(std::span<const std::string> ids);
   // Of canonical ids. Throws UnknownId, which says that nothing was `done`.
   void require_enrolled(std::span<const std::string> ids, std::string_view done);
+  // As Gallery::rename, for canonical ids. `retag` mends the checksum of each of its slots.
+  void rename(const std::string& from, const std::string& to,
+              const std::function<void(Database&, std::int64_t slot)>& retag);
   // As Gallery::unlock.
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients);
 
  private:
   GallerySettings read_settings();
   std::shared_ptr<const GallerySettings> checked_settings(Database& database);
-  [[noreturn]] void refuse_backup(const std::set<std::string>& returned) const;
+  [[noreturn]] void refuse_backup(Database& database, const Removals& missed) const;
   void finish_removal(std::span<const RemovalWitness::Record> records);
 
   Connections connections_;
@@ -70,7 +85,20 @@ struct Erased {
   std::size_t ids = 0;
   std::vector<std::int64_t> slots;
 };
-// Erases canonical ids from the file's bytes. Throws UnknownId if one is not enrolled.
-Erased erase_entries(Database& database, std::span<const std::string> ids);
+// What a removal takes: canonical ids, with all their templates or with the one of that number.
+struct Erasure {
+  std::vector<std::string> ids;
+  std::optional<std::uint64_t> only;
+};
+// Erases them from the file's bytes. Throws UnknownId if one is not enrolled.
+Erased erase_entries(Database& database, const Erasure& erasure);
+
+// In the order of their numbers.
+std::vector<std::int64_t> slots_of(Database& database, std::string_view id);
+// The id in a slot, and which of its templates that is.
+GalleryCheck::Damaged template_in(Database& database, std::int64_t slot);
+// The highest slot of these ids, or -1. New templates go above it, so that numbers keep their
+// order.
+std::int64_t last_slot_of(Database& database, std::span<const std::string> ids);
 
 }  // namespace faceveil::host

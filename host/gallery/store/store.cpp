@@ -7,83 +7,38 @@
 #include "faceveil/gallery_store.hpp"
 #include "host/gallery/calibration/thinned.hpp"
 #include "host/gallery/idface/block_table.hpp"
-#include "host/gallery/store/gallery_file.hpp"
+#include "host/gallery/store/records.hpp"
+#include "host/gallery/store/rotation.hpp"
 
 namespace faceveil {
 namespace {
 
 using host::Access;
+using host::batch_of;
 using host::canonical_ids;
 using host::Checksum;
 using host::Database;
+using host::make_record;
 using host::Statement;
 using Bytes = std::span<const std::uint8_t>;
-
-constexpr std::size_t kBatchBytes = 8 << 20;
-
-std::size_t batch_of(std::size_t ciphertext_bytes) {
-  return std::max<std::size_t>(kBatchBytes / ciphertext_bytes, 1);
-}
-
-std::vector<std::uint8_t> make_record(std::string_view id, Bytes ciphertext) {
-  const Checksum sum = host::checksum(id, ciphertext);
-  std::vector<std::uint8_t> record(ciphertext.size() + sum.size());
-  std::ranges::copy(sum, std::ranges::copy(ciphertext, record.begin()).out);
-  return record;
-}
-
-void append_ciphertext(const Database& database, std::string_view id, Bytes record,
-                       std::size_t bytes, std::vector<std::uint8_t>& out) {
-  if (record.size() != bytes + sizeof(Checksum) ||
-      !std::ranges::equal(record.subspan(bytes), host::checksum(id, record.first(bytes)))) {
-    database.damaged(fmt::format("a template of {:?} fails its checksum", id));
-  }
-  out.insert(out.end(), record.begin(), record.begin() + bytes);
-}
-
-// Steps through all the templates, in the order of their slots.
-struct Cursor {
-  bool advance(Database& database, std::size_t most, std::size_t bytes) {
-    const std::int64_t after = slots.empty() ? 0 : slots.back();
-    slots.clear();
-    ids.clear();
-    ciphertexts.clear();
-    Statement rows(database,
-                   "SELECT slot, id, record FROM entries LEFT JOIN templates USING (slot) "
-                   "WHERE slot > ? ORDER BY slot");
-    for (rows.with(after); slots.size() < most && rows.step();) {
-      slots.push_back(rows.integer(0));
-      append_ciphertext(database, ids.emplace_back(rows.text(1)), rows.blob(2), bytes, ciphertexts);
-    }
-    // No checksum misses a row that is gone, but the other tables do.
-    Statement expected(database,
-                       "SELECT (SELECT count(*) FROM templates WHERE slot > ?1 AND slot <= ?2) - "
-                       "(SELECT count(*) FROM free_slots WHERE slot > ?1 AND slot <= ?2)");
-    expected.with(after, slots.size() == most ? slots.back() : INT64_MAX).step();
-    if (expected.integer(0) != std::ssize(slots)) database.damaged("a template has lost its id");
-    return !slots.empty();
-  }
-
-  std::vector<std::int64_t> slots;
-  std::vector<std::string> ids;
-  std::vector<std::uint8_t> ciphertexts;
-};
 
 // Puts templates into free slots, and then at the end.
 class Inserter {
  public:
-  explicit Inserter(Database& database)
+  Inserter(Database& database, std::span<const std::string> ids)
       : database_(database),
         take_free_(database,
-                   "DELETE FROM free_slots WHERE slot = (SELECT min(slot) FROM free_slots) "
-                   "RETURNING slot"),
+                   "DELETE FROM free_slots WHERE slot = "
+                   "(SELECT min(slot) FROM free_slots WHERE slot > ?) RETURNING slot"),
         append_(database, "INSERT INTO templates VALUES (?, ?)"),
         enter_(database, "INSERT INTO entries VALUES (?, ?)"),
-        last_(database.integer("SELECT max(slot) FROM templates")) {}
+        last_(database.integer("SELECT max(slot) FROM templates")),
+        may_have_free_(database.integer("SELECT count(*) FROM free_slots") > 0),
+        floor_(may_have_free_ ? host::last_slot_of(database, ids) : 0) {}
 
   void insert(std::string_view id, Bytes ciphertext) {
     const std::vector<std::uint8_t> record = make_record(id, ciphertext);
-    may_have_free_ = may_have_free_ && take_free_.with().step();
+    may_have_free_ = may_have_free_ && take_free_.with(floor_).step();
     const std::int64_t slot = may_have_free_ ? take_free_.integer(0) : ++last_;
     if (may_have_free_) {
       take_free_.step();
@@ -98,21 +53,32 @@ class Inserter {
   Database& database_;
   Statement take_free_, append_, enter_;
   std::int64_t last_;
-  bool may_have_free_ = true;
+  bool may_have_free_;
+  std::int64_t floor_;
 };
 
 }  // namespace
 
 class GalleryStore::Impl : public host::GalleryFile {
  public:
-  using GalleryFile::GalleryFile;
+  Impl(const std::filesystem::path& file, OnDamage told)
+      : GalleryFile(file),
+        path(absolute(file)),
+        on_damage(std::move(told)),
+        quarantine(host::quarantine_for(name(), on_damage)) {}
 
   // Throws UsageError for idface.
   std::size_t template_bytes() const { return settings().format().encrypted_bytes(); }
+
+  std::uint64_t erase(const host::Erasure& erasure);
+
+  std::filesystem::path path;
+  OnDamage on_damage;
+  host::Quarantine quarantine;
 };
 
-GalleryStore::GalleryStore(const std::filesystem::path& path)
-    : impl_(std::make_unique<Impl>(path)) {}
+GalleryStore::GalleryStore(const std::filesystem::path& path, OnDamage on_damage)
+    : impl_(std::make_unique<Impl>(path, std::move(on_damage))) {}
 
 GalleryStore::~GalleryStore() = default;
 
@@ -121,6 +87,8 @@ const GallerySettings& GalleryStore::settings() const { return impl_->settings()
 std::shared_ptr<const GallerySettings> GalleryStore::current_settings() const {
   return impl_->current_settings();
 }
+
+const OnDamage& GalleryStore::on_damage() const { return impl_->on_damage; }
 
 GallerySize GalleryStore::size() const {
   GallerySize size;
@@ -136,6 +104,18 @@ GallerySize GalleryStore::size() const {
 }
 
 std::vector<Enrolled> GalleryStore::list() const { return impl_->list(); }
+
+std::vector<std::uint32_t> GalleryStore::counts(std::span<const std::string> ids) const {
+  std::vector<std::uint32_t> all;
+  impl_->transact(Access::Read, [&](Database& database) {
+    Statement count(database, "SELECT count(*) FROM entries WHERE id = ?");
+    for (const std::string& id : canonical_ids(ids, IdUse::Lookup)) {
+      count.with(id).step();
+      all.push_back(count.integer(0));
+    }
+  });
+  return all;
+}
 
 std::vector<std::string> GalleryStore::sample_ids(std::size_t most) const {
   std::vector<std::string> ids;
@@ -163,7 +143,7 @@ void GalleryStore::add(std::span<const std::string> ids, const Source& source) {
   const std::vector<std::string> names = canonical_ids(ids, IdUse::New);
   const std::size_t bytes = impl_->template_bytes(), batch = batch_of(bytes);
   impl_->transact(Access::Write, [&](Database& database) {
-    Inserter inserter(database);
+    Inserter inserter(database, names);
     std::vector<std::uint8_t> ciphertexts;
     for (std::size_t first = 0; first < names.size(); first += batch) {
       const std::size_t count = std::min(batch, names.size() - first);
@@ -182,13 +162,19 @@ GalleryStore::Fetched GalleryStore::fetch(std::span<const std::string> ids) cons
   Fetched fetched;
   fetched.ciphertexts.reserve(names.size() * bytes);
   impl_->transact(Access::Read, [&](Database& database) {
-    Statement rows(database,
-                   "SELECT record FROM entries LEFT JOIN templates USING (slot) WHERE id = ?");
+    Statement rows(
+        database, "SELECT record, slot FROM entries LEFT JOIN templates USING (slot) WHERE id = ?");
     for (const std::string& id : names) {
       std::uint32_t& count = fetched.counts.emplace_back(0);
-      for (rows.with(id); rows.step(); ++count) {
-        append_ciphertext(database, id, rows.blob(0), bytes, fetched.ciphertexts);
+      bool is_known = false;
+      for (rows.with(id); rows.step(); is_known = true) {
+        const Bytes intact = host::ciphertext_in(rows.blob(0), id, bytes);
+        if (intact.empty())
+          impl_->quarantine(database, host::template_in(database, rows.integer(1)));
+        fetched.ciphertexts.insert(fetched.ciphertexts.end(), intact.begin(), intact.end());
+        count += intact.empty() ? 0 : 1;
       }
+      if (is_known && count == 0) throw DamagedId(id);
     }
   });
   return fetched;
@@ -196,21 +182,18 @@ GalleryStore::Fetched GalleryStore::fetch(std::span<const std::string> ids) cons
 
 void GalleryStore::scan(std::size_t batch, const Visitor& visit) const {
   if (batch == 0) throw UsageError("a batch must hold at least one template");
-  for (Cursor cursor;;) {
-    impl_->transact(Access::Read, [&](Database& database) {
-      cursor.advance(database, batch, impl_->template_bytes());
-    });
+  for (host::RecordCursor cursor(impl_->template_bytes(), impl_->quarantine);;) {
+    impl_->transact(Access::Read, [&](Database& database) { cursor.advance(database, batch); });
     if (cursor.ids.empty()) return;
     visit(cursor.ids, cursor.ciphertexts);
   }
 }
 
-std::uint64_t GalleryStore::remove(std::span<const std::string> ids) {
-  const std::vector<std::string> names = impl_->with_twins(ids);
-  const std::size_t record_bytes = impl_->template_bytes() + sizeof(Checksum);
+std::uint64_t GalleryStore::Impl::erase(const host::Erasure& erasure) {
+  const std::size_t record_bytes = template_bytes() + sizeof(Checksum);
   std::vector<std::int64_t> slots;
-  impl_->transact(Access::Write, [&](Database& database) {
-    slots = host::erase_entries(database, names).slots;
+  transact(Access::Write, [&](Database& database) {
+    slots = host::erase_entries(database, erasure).slots;
     Statement release(database, "INSERT INTO free_slots VALUES (?)");
     Statement discard(database, "DELETE FROM templates WHERE slot = ?");
     Statement measure(database, "SELECT length(record) FROM templates WHERE slot = ?");
@@ -224,6 +207,29 @@ std::uint64_t GalleryStore::remove(std::span<const std::string> ids) {
     }
   });
   return slots.size();
+}
+
+std::uint64_t GalleryStore::remove(std::span<const std::string> ids) {
+  return impl_->erase({impl_->with_twins(ids)});
+}
+
+void GalleryStore::remove_template(const std::string& id, std::uint64_t number) {
+  impl_->erase({{canonical_id(id, IdUse::Lookup)}, number});
+}
+
+void GalleryStore::rename(const std::string& from, const std::string& to) {
+  const std::string old_id = canonical_id(from, IdUse::Lookup), id = canonical_id(to, IdUse::New);
+  impl_->rename(old_id, id, [&](Database& database, std::int64_t slot) {
+    if (settings().key.scheme() == GalleryScheme::IdFace) return retag_entry(database, slot, id);
+    Statement row(database, "SELECT record FROM templates WHERE slot = ?");
+    if (!row.with(slot).step()) return;
+    // A damaged template stays so.
+    const Bytes intact = host::ciphertext_in(row.blob(0), old_id, impl_->template_bytes());
+    if (intact.empty()) return;
+    const std::vector<std::uint8_t> record = make_record(id, intact);
+    row.step();
+    database.overwrite("templates", "record", slot, record);
+  });
 }
 
 void GalleryStore::unlock(std::span<const std::string> ids, std::span<const std::string> clients) {
@@ -250,25 +256,7 @@ void GalleryStore::set_model(const FaceModel& model) {
 }
 
 void GalleryStore::replace_key(const GalleryPublicKey& key, const Converter& convert) {
-  impl_->transact(Access::Write, [&](Database& database) {
-    GallerySettings next = host::read_settings(database, impl_->name());
-    next.key = key;
-    const std::size_t old_bytes = impl_->template_bytes(), bytes = next.format().encrypted_bytes();
-    database.execute("CREATE TABLE rekeyed (slot INTEGER PRIMARY KEY, record BLOB NOT NULL)");
-    Statement append(database, "INSERT INTO rekeyed VALUES (?, ?)");
-    std::vector<std::uint8_t> converted;
-    for (Cursor cursor; cursor.advance(database, batch_of(old_bytes), old_bytes);) {
-      converted.resize(cursor.ids.size() * bytes);
-      convert(cursor.ciphertexts, converted);
-      for (std::size_t index = 0; index < cursor.ids.size(); ++index) {
-        const Bytes ciphertext = Bytes(converted).subspan(index * bytes, bytes);
-        append.with(cursor.slots[index], make_record(cursor.ids[index], ciphertext)).step();
-      }
-    }
-    database.execute(
-        "DROP TABLE templates; ALTER TABLE rekeyed RENAME TO templates; DELETE FROM free_slots");
-    host::write_settings(database, next);
-  });
+  rotate_key(*impl_, impl_->path, key, convert);
 }
 
 }  // namespace faceveil

@@ -64,6 +64,19 @@ class UnknownId : public Error {
   using Error::Error;
 };
 
+// All the templates of an id that was claimed have been set aside as damaged.
+class DamagedId : public Refused {
+ public:
+  explicit DamagedId(const std::string& id);
+  const std::string& id() const { return *id_; }
+
+ private:
+  std::shared_ptr<const std::string> id_;
+};
+
+// Told of damaged templates each time that they are passed over. May run on any thread.
+using OnDamage = std::function<void(const std::string& what)>;
+
 struct GallerySize {
   std::uint64_t ids = 0, templates = 0;
   bool operator==(const GallerySize&) const = default;
@@ -112,6 +125,10 @@ class Gallery {
                       const GalleryProgress& progress) = 0;
   // Erases the ids, and returns how many templates they had. If one is unknown, nothing is erased.
   virtual std::uint64_t remove(std::span<const std::string> ids) = 0;
+  // Erases one. An id's templates count from 1, in the order of their enrolment. Throws UnknownId.
+  virtual void remove_template(const std::string& id, std::uint64_t number) = 0;
+  // Throws UnknownId; and Error if `to` is enrolled, whose holder could then pass as `from`.
+  virtual void rename(const std::string& from, const std::string& to) = 0;
   // Forgets the failed attempts that the gallery's server has counted against these ids and these
   // of its clients. If one is unknown it throws UnknownId, and forgets nothing.
   virtual void unlock(std::span<const std::string> ids, std::span<const std::string> clients) = 0;
@@ -125,14 +142,40 @@ class Gallery {
   virtual std::vector<Match> identify(const Embeddings& probes, const MatchOptions& options) = 0;
 };
 
+// The rows that `identify` takes for another id than their own, each with the best such id.
+std::vector<Match> find_duplicates(Gallery& gallery, const Embeddings& rows,
+                                   std::span<const std::string> ids);
+
 // Writes an empty gallery with mode 0600. Throws Error if the file exists, unless `overwrite`.
 void create_gallery(const std::filesystem::path& path, const GallerySettings& settings,
                     bool overwrite = false);
 
 // Only `verify`, `identify` and, under idface, `remove` need the key. Throws Refused if it is not
-// the gallery's. The result may be shared by threads.
+// the gallery's. The result may be shared by threads. Without `on_damage`, any call that meets a
+// damaged template throws Refused.
 std::unique_ptr<Gallery> open_gallery(Engine& engine, const std::filesystem::path& path,
-                                      const std::optional<GallerySecretKey>& key = std::nullopt);
+                                      const std::optional<GallerySecretKey>& key = std::nullopt,
+                                      const OnDamage& on_damage = {});
+
+struct GalleryCheck {
+  struct Damaged {
+    std::string id;            // empty if that is what was lost
+    std::uint64_t number = 0;  // as remove_template takes it
+    bool operator==(const Damaged&) const = default;
+  };
+  GallerySize size;
+  std::vector<Damaged> damaged;
+};
+
+// Reads all of a gallery, which may be in use. With the key it also decrypts each template, and
+// counts as damaged one that no face could give. Throws Refused for damage to anything else.
+GalleryCheck check_gallery(Engine& engine, const std::filesystem::path& path,
+                           const std::optional<GallerySecretKey>& key = std::nullopt);
+
+// Copies a gallery as it is at one moment, with mode 0600: under idface, both files. Throws
+// Refused, and writes nothing, if it is damaged.
+GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
+                           const std::filesystem::path& output, bool overwrite = false);
 
 // Encrypts every template afresh for `new_key`: all or nothing, and no old ciphertext stays in the
 // file. Kyber and Saber may replace each other, but not idface. Throws Refused if `old_key` is not

@@ -1,6 +1,6 @@
 // A gallery's file, for whoever has no secret key: ids and ciphertexts in, ids and ciphertexts out.
 // docs/formats/gallery.md describes it. An idface gallery has no ciphertext for one template, so
-// there add, fetch, scan, remove and replace_key throw UsageError.
+// there add, fetch, scan, the removals and replace_key throw UsageError.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +24,9 @@ namespace faceveil {
 // only `remove` may then name; and Error for bad input or a failure of the disk.
 class GalleryStore {
  public:
-  explicit GalleryStore(const std::filesystem::path& path);
+  // With `on_damage`, fetch and scan pass over a damaged template; fetch throws DamagedId if that
+  // leaves an id with none.
+  explicit GalleryStore(const std::filesystem::path& path, OnDamage on_damage = {});
   GalleryStore(const GalleryStore&) = delete;
   GalleryStore& operator=(const GalleryStore&) = delete;
   ~GalleryStore();
@@ -33,8 +35,11 @@ class GalleryStore {
   const GallerySettings& settings() const;
   // As they are now, with whatever thresholds and model any program has set since.
   std::shared_ptr<const GallerySettings> current_settings() const;
+  const OnDamage& on_damage() const;
   GallerySize size() const;
   std::vector<Enrolled> list() const;
+  // Of each id's templates, whether or not they are damaged.
+  std::vector<std::uint32_t> counts(std::span<const std::string> ids) const;
   // Up to `most` different ids, spread over the first 2,048 slots that are in use.
   std::vector<std::string> sample_ids(std::size_t most) const;
 
@@ -60,7 +65,9 @@ class GalleryStore {
   // Erases the ids and their templates from the file's bytes, and returns how many templates they
   // had. Throws UnknownId, and erases nothing, if one is not enrolled.
   std::uint64_t remove(std::span<const std::string> ids);
-  // As Gallery::unlock.
+  // As Gallery's.
+  void remove_template(const std::string& id, std::uint64_t number);
+  void rename(const std::string& from, const std::string& to);
   void unlock(std::span<const std::string> ids, std::span<const std::string> clients);
 
   // These three show in settings() only once the file is opened again.
@@ -68,6 +75,7 @@ class GalleryStore {
   void set_model(const FaceModel& model);
   void set_thresholds(const Thresholds& thresholds);
   // Replaces the key, and every ciphertext with what `convert` makes of it, a batch at a time.
+  // Others may go on using the gallery until the new ciphertexts are written.
   using Converter =
       std::function<void(std::span<const std::uint8_t> old, std::span<std::uint8_t> out)>;
   void replace_key(const GalleryPublicKey& key, const Converter& convert);

@@ -7,7 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "faceveil/error.hpp"
+
 namespace faceveil {
+
+// It has no face or several, or cannot be read. The message names the file.
+class UnusablePhoto : public Error {
+ public:
+  using Error::Error;
+};
 
 struct PhotoOptions {
   std::filesystem::path model;     // ONNX, or a TensorFlow graph in .pb; empty means SFace

@@ -16,12 +16,6 @@
 
 namespace faceveil {
 
-// It has no face or several, or cannot be read. The message names the file.
-class UnusablePhoto : public Error {
- public:
-  using Error::Error;
-};
-
 // For one thread at a time.
 class PhotoEmbedder {
  public:
@@ -39,6 +33,8 @@ class PhotoEmbedder {
 
   // Of length 1. Throws UnusablePhoto for a fault of the photo, and Error for one of a model.
   std::vector<float> embed(const std::filesystem::path& photo);
+  // The same for a file's bytes, which messages call `name`.
+  std::vector<float> embed(std::span<const std::uint8_t> file, const std::string& name);
 
  private:
   std::unique_ptr<class Recogniser> recogniser_;
