@@ -182,6 +182,17 @@ Server::Server(Address address, Handler handler, Options options)
     send(*reply, request, response);
     return httplib::Server::HandlerResponse::Handled;
   });
+  // The library's own refusals have no body. It calls a method that it does not know malformed.
+  server.set_error_handler(httplib::Server::Handler([options](const auto& request, auto& response) {
+    if (!response.body.empty() || !options.refusal) return;
+    std::optional<Reply> reply;
+    if (options.objection && response.status == 400 && request.path.empty()) {
+      reply =
+          options.objection({request.method, request.target.substr(0, request.target.find('?'))});
+    }
+    send(reply.value_or(refuse(options, response.status, "the request is malformed or too long")),
+         request, response);
+  }));
   server.Post(".*", [handler = std::move(handler), options = std::move(options)](
                         const httplib::Request& request, httplib::Response& response) {
     send(ask(handler, options, request), request, response);

@@ -56,7 +56,7 @@ class Server {
 
   struct Options {
     std::size_t max_body_bytes = 0;  // only POST has a body, and a longer one is refused unread
-    // Sees a POST before its body is read, and may refuse it.
+    // May refuse a POST before its body is read, and a call with an unknown method.
     std::function<std::optional<Reply>(const Call&)> objection;
     // Words the server's own refusals, which are otherwise plain text.
     std::function<Reply(int status, const std::string& cause)> refusal;

@@ -160,10 +160,8 @@ void add_rename(CLI::App& app, Request& request) {
   CLI::App& command = add_command(app, request, rename, "rename", "Give an id's templates a new id",
                                   "  faceveil-match rename staff.db 'Ana Ruiz' 'Ana Vidal'");
   add_gallery(command, request);
-  command.add_option("ID", request.ids, "The old id, and then the new")
-      ->required()
-      ->expected(2)
-      ->type_name("");
+  add_text(command, "OLD", request.id, "", "An id that is enrolled")->required();
+  add_text(command, "NEW", request.new_id, "", "One that is not")->required();
 }
 
 void add_check(CLI::App& app, Request& request) {
@@ -233,9 +231,8 @@ void add_evaluate(CLI::App& app, Request& request) {
 // and is no part of an id.
 std::vector<std::string> with_brackets_kept(int argc, const char* const* argv) {
   std::vector<std::string> words(argv, argv + argc);
-  const auto command = std::ranges::find_if(words, [](const std::string& word) {
-    return word == "remove" || word == "rename" || word == "unlock";
-  });
+  const auto command = std::ranges::find_if(
+      words, [](const std::string& word) { return word == "remove" || word == "unlock"; });
   for (auto word = words.end(); word - command > 2;) {
     --word;
     if (word->starts_with('[') && word->ends_with(']')) *word += ' ';

@@ -76,7 +76,12 @@ std::vector<std::string> ids_for(const Request& request, const Input& input, IdU
 
 MatchOptions match_options(const Request& request, const Gallery& gallery, Work& work) {
   check_threshold(request.thresholds.threshold, gallery.settings().encoding, request.beta);
-  return {request.top, request.thresholds.threshold, request.scores, work.progress(), request.beta};
+  const auto incomplete = [&request] {
+    cli::print_warning("damaged templates were not searched; 'check' on the file names them");
+    request.exit_code = cli::ExitCode::Refused;
+  };
+  return {request.top, request.thresholds.threshold, request.scores, work.progress(), request.beta,
+          incomplete};
 }
 
 // With neither a sample nor --dim, rows have `dim` values. `labels` stand in for that option's
@@ -164,7 +169,9 @@ void verify(const Request& request) {
   print_matches(request, gallery->settings().encoding, results,
                 gallery->settings().thresholds.verify(), probes.photos());
   const bool all_match = !results.empty() && std::ranges::all_of(results, &Match::match);
-  if (request.answer_in_exit_code && !all_match) request.exit_code = cli::ExitCode::NoMatch;
+  if (request.answer_in_exit_code && !all_match && request.exit_code == cli::ExitCode::Done) {
+    request.exit_code = cli::ExitCode::NoMatch;
+  }
 }
 
 void identify(const Request& request) {
@@ -206,8 +213,8 @@ void remove(const Request& request) {
 
 void rename(const Request& request) {
   Engine engine(request.common.engine());
-  const std::string from = canonical_id(request.ids[0], IdUse::Lookup),
-                    to = canonical_id(request.ids[1]);
+  const std::string from = canonical_id(*request.id, IdUse::Lookup),
+                    to = canonical_id(request.new_id);
   open_gallery(request, engine)->rename(from, to);
   print_done(request, {{"gallery", request.gallery}, {"from", from}, {"to", to}},
              fmt::format("Renamed {:?} to {:?}", from, to));
@@ -216,13 +223,14 @@ void rename(const Request& request) {
 void check(const Request& request) {
   Engine engine(request.common.engine());
   const GalleryCheck found = check_gallery(engine, request.gallery, load_identity(request));
-  print_check(request, found);
+  print_check(request, found, GalleryStore(request.gallery).settings().key.scheme());
   if (!found.damaged.empty()) request.exit_code = cli::ExitCode::Refused;
 }
 
 void backup(const Request& request) {
   Engine engine(request.common.engine());
-  const GallerySize size = backup_gallery(engine, request.gallery, request.output, request.force);
+  const GallerySize size = backup_gallery(engine, request.gallery, request.output, request.force,
+                                          Work("Copying", "steps", true).progress());
   print_done(request,
              {{"gallery", request.gallery},
               {"backup", request.output},

@@ -36,7 +36,8 @@ struct Request {
   ThresholdChoice thresholds;
 
   std::optional<std::string> ids_file, id;  // of the input's rows
-  std::vector<std::string> ids;             // to remove, rename or unlock
+  std::vector<std::string> ids;             // to remove or unlock
+  std::string new_id;
   std::optional<std::uint64_t> template_number;
   bool unique = false, answer_in_exit_code = false;
   std::size_t top = 1;

@@ -99,7 +99,10 @@ void print_done(const Request& request, const cli::Json& json, const std::string
   }
 }
 
-void print_check(const Request& request, const GalleryCheck& found) {
+void print_check(const Request& request, const GalleryCheck& found, GalleryScheme scheme) {
+  const char* advice = scheme == GalleryScheme::IdFace
+                           ? "restore a backup, or 'remove' all those ids in one command"
+                           : "restore a backup, or 'remove --template' the damaged";
   cli::Json damaged = cli::Json::array();
   for (const auto& [id, number] : found.damaged) {
     damaged.push_back({{"id", id.empty() ? cli::Json() : cli::Json(id)},
@@ -107,16 +110,15 @@ void print_check(const Request& request, const GalleryCheck& found) {
     cli::print_error(id.empty() ? "a template has lost its id"
                                 : fmt::format("template {} of {:?} is damaged", number, id));
   }
-  print_done(request,
-             {{"gallery", request.gallery},
-              {"ids", found.size.ids},
-              {"templates", found.size.templates},
-              {"damaged", damaged}},
-             fmt::format("{} has {} of {}; {}", request.gallery,
-                         cli::counted(found.size.templates, "template"),
-                         cli::counted(found.size.ids, "id"),
-                         damaged.empty() ? "all are intact"
-                                         : "restore a backup, or 'remove --template' the damaged"));
+  print_done(
+      request,
+      {{"gallery", request.gallery},
+       {"ids", found.size.ids},
+       {"templates", found.size.templates},
+       {"damaged", damaged}},
+      fmt::format("{} has {} of {}; {}", request.gallery,
+                  cli::counted(found.size.templates, "template"),
+                  cli::counted(found.size.ids, "id"), damaged.empty() ? "all are intact" : advice));
 }
 
 void print_key(const Request& request, const GalleryPublicKey& key, const std::string& stem) {

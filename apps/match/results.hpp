@@ -26,7 +26,7 @@ void print_gallery(const Request& request, std::string_view verb, const GalleryS
 void print_change(const Request& request, std::string_view verb, const GallerySize& change,
                   const Photos* photos = nullptr);
 void print_list(const Request& request, std::span<const Enrolled> list);
-void print_check(const Request& request, const GalleryCheck& found);
+void print_check(const Request& request, const GalleryCheck& found, GalleryScheme scheme);
 
 // `stored` is the gallery's threshold. Only a key holder's run is known to have gone by it.
 // `photos` is null if the probes were a table.

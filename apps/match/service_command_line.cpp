@@ -52,7 +52,7 @@ void add_server_options(CLI::App& command, ServiceRequest& service, const std::s
   constexpr Protocol kProtocols[] = {Protocol::Masked, Protocol::Paper};
   add_named<Protocol>(command, "--protocol", service.protocol, kProtocols,
                       "Under paper, which is faster, the key server can work out the templates; "
-                      "both servers need it (default: masked)");
+                      "give it to both servers (default: masked)");
 }
 
 void add_budgets(CLI::App& command, GalleryLimits& limits, const std::string& when) {

@@ -6,6 +6,7 @@
 
 #include "host/base/pending_file.hpp"
 #include "host/gallery/idface/block_table.hpp"
+#include "host/gallery/requests.hpp"
 #include "host/gallery/store/gallery_file.hpp"
 
 namespace faceveil {
@@ -51,7 +52,8 @@ void copy_columns(Database& database, std::size_t dim, const std::filesystem::pa
 }  // namespace host
 
 GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
-                           const std::filesystem::path& output, bool overwrite) {
+                           const std::filesystem::path& output, bool overwrite,
+                           const GalleryProgress& progress) {
   using namespace host;
   GalleryFile file(path);
   const bool has_columns = file.settings().key.scheme() == GalleryScheme::IdFace;
@@ -60,6 +62,8 @@ GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
   check_replaceable(output, overwrite, own);
   if (has_columns) check_replaceable(output_columns, overwrite, own);
 
+  report(progress, 0, 2);
+  make_folders(folder_of(output), true);
   const DraftFolder folder(output);
   const std::filesystem::path draft = folder.gallery();
   PendingFile(draft, kPrivateMode).place(false);
@@ -68,6 +72,7 @@ GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
     if (!has_columns) return;
     copy_columns(database, file.settings().encoding.dim(), columns_path(path), columns_path(draft));
   });
+  report(progress, 1, 2);
   const auto refuse = [&] {
     return Refused(
         fmt::format("{} is damaged, so no backup was written; 'faceveil-match check' "
@@ -81,6 +86,7 @@ GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
     throw refuse();
   }
   if (!found.damaged.empty()) throw refuse();
+  report(progress, 2, 2);
 
   std::optional<PendingFile> columns;
   if (has_columns) columns.emplace(output_columns, columns_path(draft)).sync();

@@ -94,7 +94,7 @@ class FileGallery final : public Gallery {
     if (!scorer_) ask_for_key("comparing faces");
     if (options.top == 0) throw UsageError("`top` must be at least 1");
     const PlainRows plain(encoding_.for_probes(options.beta), probes);
-    const std::uint64_t templates = size().templates;
+    const std::uint64_t templates = size().templates, damaged = store_.times_damaged();
     const auto threshold = threshold_of(
         options, store_.current_settings()->identify_threshold(templates, options.beta));
     const int least = options.scores ? kAnyScore : oriented(encoding_, *threshold);
@@ -118,6 +118,7 @@ class FileGallery final : public Gallery {
       }
       if (reported < templates) scanned(templates);
     }
+    if (store_.times_damaged() != damaged && options.on_incomplete) options.on_incomplete();
     return results;
   }
 

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "host/service/attempt_limiter.hpp"
 #include "host/service/client.hpp"
 
@@ -45,11 +47,12 @@ bool AttemptBudgets::verify(Gallery& gallery, const Embeddings& probe, const std
 }
 
 std::vector<std::string> AttemptBudgets::identify(Gallery& gallery, const Embeddings& probe,
-                                                  std::size_t top) {
+                                                  MatchOptions options) {
   if (probe.rows() != 1) throw UsageError("an attempt is one probe");
   impl_->precheck(Budget::ClientMisses, {});
+  const std::size_t top = std::exchange(options.top, service::ids_to_seek(options.top));
   std::vector<std::string> ids;
-  for (Match& one : gallery.identify(probe, {.top = service::ids_to_seek(top)})) {
+  for (Match& one : gallery.identify(probe, options)) {
     if (one.match) ids.push_back(std::move(one.id));
   }
   impl_->count(Budget::ClientMisses, service::search_attempt(ids, top));

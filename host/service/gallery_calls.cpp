@@ -184,6 +184,7 @@ v1::CountReply GalleryCalls::count(const Call& /*call*/,
                                    const v1::CountRequest& /*request*/) const {
   const GallerySize size = store_.size();
   v1::CountReply reply;
+  reply.set_tag(tag_);
   reply.set_ids(size.ids);
   reply.set_templates(size.templates);
   return reply;
@@ -261,6 +262,7 @@ v1::IdentifyReply GalleryCalls::identify(const Call& call, const v1::IdentifyReq
   // So that even an empty gallery answers "nobody" only if the key server could have said more.
   keys_.check_ready(search, call.deadline());
 
+  const std::uint64_t damaged = store_.times_damaged();
   auto found = gallery_.identify(probes.bytes, ids_to_seek(request.top()), search, call);
   std::vector<AttemptLimiter::Attempt> attempts;
   attempts.reserve(found.size());
@@ -273,6 +275,7 @@ v1::IdentifyReply GalleryCalls::identify(const Call& call, const v1::IdentifyReq
   }
 
   v1::IdentifyReply reply;
+  reply.set_incomplete(store_.times_damaged() != damaged);
   LogLines lines("identify", call.peer().name);
   for (const auto& ids : std::span(found).first(counted.attempts)) {
     reply.add_probes()->mutable_ids()->Add(ids.begin(), ids.end());

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "host/gallery/idface/column_file.hpp"
+
 namespace faceveil::service {
 namespace {
 
@@ -34,19 +36,26 @@ bool KeyedGallery::has_another_key() const {
   }
 }
 
-// Reading it all takes long, so a verdict stands until the file changes.
+// Reading it all takes long, so a verdict stands until the files change.
 void KeyedGallery::check_file() {
-  const auto written = last_write_time(site_.path);
-  if (suspect_.exchange(false) ? damaged_at_ != written : damaged_at_ && damaged_at_ != written) {
+  const std::uint64_t damaged = store_.times_damaged();
+  const bool may_all_be_damaged = std::exchange(times_damaged_, damaged) != damaged &&
+                                  store_.size().templates <= host::idface::kN;
+  if (!suspect_.exchange(false) && !may_all_be_damaged && damage_.empty()) return;
+  std::error_code no_columns;
+  const auto written = std::max(last_write_time(site_.path),
+                                last_write_time(host::columns_path(site_.path), no_columns));
+  if (checked_at_ != written) {
     try {
-      check_gallery(site_.engine, site_.path);
-      damaged_at_.reset();
+      const auto [size, faults] = check_gallery(site_.engine, site_.path);
+      const bool none_is_left = !faults.empty() && faults.size() >= size.templates;
+      damage_ = none_is_left ? "all its templates are damaged; restore a backup" : "";
     } catch (const Refused& error) {
-      damaged_at_ = written;
       damage_ = error.what();
     }
+    checked_at_ = written;
   }
-  if (damaged_at_) throw Refused(damage_);
+  if (!damage_.empty()) throw Refused(damage_);
 }
 
 void KeyedGallery::check_health() {
@@ -54,9 +63,11 @@ void KeyedGallery::check_health() {
   served_.index().check_health();
   check_file();
   attempts_.check_health();
-  keys_.check_ready({.templates = 1}, Clock::now() + kWatchTimeout);
+  // A gallery with no threshold for verifications may be meant for searches alone.
+  const Search search = {.templates = file_.current_settings()->thresholds.verify() ? 0U : 1U};
+  keys_.check_ready(search, Clock::now() + kWatchTimeout);
   if (const auto now = std::chrono::steady_clock::now(); !tried || now - *tried > kTrialInterval) {
-    served_.try_comparing(Clock::now() + kWatchTimeout);
+    served_.try_comparing(search, Clock::now() + kWatchTimeout);
     tried = now;
   }
   tried_at_ = tried;

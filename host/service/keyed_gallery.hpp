@@ -42,8 +42,9 @@ class KeyedGallery {
   GalleryCalls calls_;
 
   std::atomic<bool> suspect_ = false;
-  std::optional<std::filesystem::file_time_type> damaged_at_;  // the file's time, while it is
-  std::string damage_;
+  std::uint64_t times_damaged_ = 0;
+  std::optional<std::filesystem::file_time_type> checked_at_;      // the files' time, then
+  std::string damage_;                                             // what that check found
   std::optional<std::chrono::steady_clock::time_point> tried_at_;  // none since a fault
 };
 

@@ -81,6 +81,7 @@ class RemoteGallery final : public Gallery {
 
   GallerySize size() override {
     const auto reply = call_under_any_key(&Stub::Count, v1::CountRequest());
+    if (reply.tag() != latest().reply.tag()) adopt(call(&Stub::Describe, v1::DescribeRequest()));
     return {reply.ids(), reply.templates()};
   }
 
@@ -176,11 +177,13 @@ class RemoteGallery final : public Gallery {
     refuse_key_holders_options(options);
     check_rate(probes);
     std::vector<Match> results;
+    bool incomplete = false;
     const auto ask = [&](v1::IdentifyRequest request, std::size_t probe, std::size_t end) {
       request.set_top(std::min(options.top, kMaxTop + 1));
       request.set_beta(options.beta.value_or(0));
       const auto reply = call(&Stub::Identify, request);
       require_sound(probe + reply.probes_size() == end);
+      incomplete = incomplete || reply.incomplete();
       for (const auto& found : reply.probes()) {
         if (found.ids().empty()) results.push_back({probe});
         for (const std::string& id : found.ids()) results.push_back({probe, id, true});
@@ -195,6 +198,7 @@ class RemoteGallery final : public Gallery {
     in_batches<v1::IdentifyRequest>(prepare(settings().encoding.for_probes(options.beta), probes),
                                     std::max<std::size_t>(std::min(fitting, answerable), 1),
                                     options.progress, ask);
+    if (incomplete && options.on_incomplete) options.on_incomplete();
     return results;
   }
 

@@ -50,9 +50,10 @@ void ServedGallery::remove_template(const std::string& id, std::uint64_t number,
   index_->remove_template(id, number, key_holder(call));
 }
 
-void ServedGallery::try_comparing(Deadline deadline) {
+void ServedGallery::try_comparing(Search search, Deadline deadline) {
+  search.trial = true;
   KeyClient::Items items = keys_.prepare(index_->perfect_matches(), deadline);
-  const std::string answers = keys_.decide(items, {.templates = 1, .trial = true}, deadline);
+  const std::string answers = keys_.decide(items, search, deadline);
   if (answers.find('\0') == std::string::npos) return;
   throw CallError(Code::INTERNAL, "the key server takes a face and its copy for two people");
 }

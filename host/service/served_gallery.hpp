@@ -32,7 +32,7 @@ class ServedGallery {
   void remove_template(const std::string& id, std::uint64_t number, const Call& call);
 
   // Throws CallError unless faces that are the same would match.
-  void try_comparing(Deadline deadline);
+  void try_comparing(Search search, Deadline deadline);
 
   struct Verified {
     std::vector<bool> matches;           // none if an id is unknown

@@ -210,13 +210,15 @@ TEST_F(Store, AKillKeepsWhatWasAcknowledgedAndNothingElse) {
 
   // Templates that come during a rotation are converted within its transaction.
   ASSERT_TRUE(was_killed(in_child([&] {
-    bool is_first = true;
-    GalleryStore(path_).replace_key(new_key(GalleryScheme::Kyber1024), [&](auto, auto) {
-      if (journal()) std::raise(SIGKILL);
-      if (!std::exchange(is_first, false)) return;
+    GalleryStore store(path_);
+    std::size_t done = 0;
+    store.replace_key(new_key(GalleryScheme::Kyber1024), [&](auto old, auto) {
+      done += old.size() / store.settings().ciphertext_bytes();
+      if (done > 12'000) std::raise(SIGKILL);
+      if (done < 12'000) return;
       GalleryStore other(path_);
-      other.remove(numbered(0, 1));
-      add(other, numbered(0, 1));
+      other.remove(numbered(11'999, 1));
+      add(other, numbered(12'000, 1));
     });
   })));
   EXPECT_TRUE(journal());

@@ -120,7 +120,7 @@ def test_ids_stay_text_and_faces_stay_apart(admin):
     odd = 'a/b+c ?#%2F"é'
     assert admin("POST", "/v1/people", {"id": odd, "embedding": face(1)}) == (201, {"id": odd})
     assert admin("POST", "/v1/verify", {"id": odd, "embedding": face(2)})[1]["match"] is False
-    stranger = {"id": None, "match": False, "ids": []}
+    stranger = {"id": None, "match": False, "ids": [], "complete": True}
     assert admin("POST", "/v1/identify", {"embedding": face(2)}) == (200, stranger)
     twin = {"id": "twin", "embedding": face(1)}
     assert admin.fails("POST", "/v1/people", twin | {"unique": True}) == (409, "duplicate")
@@ -130,6 +130,7 @@ def test_ids_stay_text_and_faces_stay_apart(admin):
         "twin",
     ]
     assert admin("DELETE", "/v1/people/" + quote(odd, safe=""))[1] == {"id": odd, "templates": 1}
+    assert admin.fails("DELETE", "/v1/people/twin?template=2") == (400, "malformed")
     assert admin.fails("DELETE", "/v1/people/nobody") == (404, "unknown-id")
 
     for body, expected in [
@@ -140,6 +141,7 @@ def test_ids_stay_text_and_faces_stay_apart(admin):
         ({"id": "twin", "embedding": [0] * DIM}, 409),
         ({"id": "twin", "embedding": [1e300] * DIM}, 409),
         ({"id": "twin", "photo": "AAAA"}, 409),
+        ({"id": "twin", "photo": "A_-A"}, 400),
         ({"id": "nobody", "embedding": face(1)}, 404),
     ]:
         assert admin("POST", "/v1/verify", body)[0] == expected, body
@@ -216,10 +218,12 @@ def test_it_needs_a_token_and_beyond_loopback_tls(site):
     caller.trust = ssl.create_default_context(cafile=site.folder / "c.pem")
     assert caller("GET", "/v1/people") == (200, {"people": []})
 
-    (site.folder / "token").write_text(TOKEN[::-1])
+    (site.folder / "token").write_text(TOKEN[::-1], "utf-8-sig")
     site.last.send_signal(signal.SIGHUP)
     site.said("opened its files again")
     assert caller.fails("GET", "/v1/people") == (401, "no-token")
+    caller.token = TOKEN[::-1]
+    assert caller("GET", "/v1/people")[0] == 200
     site.last.terminate()
     assert site.last.wait() == 0
 
@@ -235,7 +239,11 @@ def test_photos_match_through_the_gateway_and_in_python(root, data, site, monkey
     first, second, other = (data / f"photos/s{name}.jpg" for name in ("01/1", "01/2", "04/1"))
 
     def send(path, photo):
-        return caller("POST", path, {"id": "a", "photo": base64.encodebytes(photo).decode()})
+        return caller(
+            "POST",
+            path,
+            {"id": "a", "photo": "data:image/jpeg;base64," + base64.encodebytes(photo).decode()},
+        )
 
     assert send("/v1/people", first.read_bytes())[0] == 201
     assert [send("/v1/verify", one.read_bytes())[1]["match"] for one in (second, other)] == [1, 0]

@@ -34,6 +34,7 @@ INSTANTIATE_TEST_SUITE_P(Schemes, Damage, kBothKinds, scheme_name);
 TEST_P(Damage, IsNamedAndSetAsideWhileTheRestGoOn) {
   d.start();
   const auto client = d.client();
+  const auto file = open_gallery(d.engine, d.dir / "faces.db", d.key, [](const std::string&) {});
   damage_the_last();
   const Faces probes = Faces().add(0).add(2048);
   EXPECT_EQ(client->identify(probes.rows(), {}), (std::vector<Match>{{0, "p0", true}, {1}}));
@@ -44,8 +45,26 @@ TEST_P(Damage, IsNamedAndSetAsideWhileTheRestGoOn) {
   EXPECT_THAT(d.gallery->err(), HasSubstr("p2048"));
   EXPECT_EQ(occurrences(d.gallery->out(), R"("event":"damage")"), 1);
 
-  enroll(*client, Faces().add(2048));
-  EXPECT_EQ(verify(*client, Faces().add(2048)), "1");
+  bool incomplete = false;
+  client->identify(probes.rows(), {.on_incomplete = [&] { incomplete = true; }});
+  EXPECT_TRUE(incomplete);
+  for (Gallery* gallery : {client.get(), file.get()}) {
+    EXPECT_THAT([&] { find_duplicates(*gallery, probes.rows(), probes.ids); },
+                ThrowsWith<Refused>("cannot tell"));
+  }
+
+  for (const std::size_t person : {2048, 2049}) {
+    enroll(*client, Faces().add(person));
+    EXPECT_EQ(verify(*client, Faces().add(person)), "1");
+  }
+}
+
+TEST_P(Damage, ToEveryTemplateFailsTheHealthCheck) {
+  d.embedded()->remove(Faces::people(0, 2048).ids);
+  d.start();
+  damage_the_last();
+  EXPECT_THROW(verify(*d.client(), Faces().add(2048)), Refused);
+  EXPECT_TRUE(eventually([&] { return !d.serving(); }));
 }
 
 TEST_P(Damage, FailsACheckAndABackupUntilItIsRemoved) {

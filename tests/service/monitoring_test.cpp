@@ -58,8 +58,18 @@ TEST(Monitoring, AHangupStartsNewLogs) {
 
   write_file(d.dir / "main.key", "no key");
   d.keys->signal(SIGHUP);
-  d.keys->await("goes on as it was");
+  d.keys->await("goes on with what it had");
   EXPECT_EQ(verify(*d.client(), Faces().add(0)), "1");
+}
+
+TEST(Monitoring, HealthNeedsAThresholdForVerifications) {
+  Deployment d;
+  GallerySettings settings = d.settings;
+  settings.thresholds.given_verify.reset();
+  write_file(d.dir / "faces.json", settings.text());
+  d.start_keys({"faces.json", "-i", "main.key"});
+  d.start_gallery();
+  EXPECT_FALSE(d.serving());
 }
 
 // It agrees to everything but faces.

@@ -106,6 +106,7 @@ TEST_P(Rotation, AndABackupUnderLoadFailNoCall) {
   expect_everyone_under(next, "faces.db", kPeople + enrolled);
   EXPECT_THAT([&] { verify(*pinned_to_old, Faces().add(0)); },
               ThrowsWith<Refused>("not the expected"));
+  EXPECT_THROW(pinned_to_old->size(), Refused);
   EXPECT_TRUE(d.serving());
 
   expect_everyone_under(d.key, "copy.db", GalleryStore(d.dir / "copy.db").size().ids);

@@ -25,7 +25,12 @@ Parsed parse_object(const std::string& text) {
     require_form(depth <= 2 && ++values <= kMostValues, "the body holds more than one face");
     return true;
   };
-  Parsed object = Parsed::parse(text, bounded, false);
+  Parsed object;
+  try {
+    object = Parsed::parse(text, bounded);
+  } catch (const Parsed::exception& error) {
+    require_form(false, fmt::format("the body is not JSON: {:.200}", error.what()));
+  }
   require_form(object.is_object(), "the body must be a JSON object");
   return object;
 }
@@ -42,10 +47,15 @@ std::vector<float> embedding_of(const Parsed& value, std::size_t dim) {
   return row;
 }
 
-// Whatever is not base64 comes out as no photo either.
 std::vector<std::uint8_t> photo_of(const Parsed& value) {
   require_form(value.is_string(), "\"photo\" must be a string: its file, in base64");
-  const auto& text = value.get_ref<const std::string&>();
+  std::string_view text = value.get_ref<const std::string&>();
+  if (text.starts_with("data:")) text.remove_prefix(text.find(',') + 1);
+  const auto is_base64 = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("+/=\r\n").find(letter) != std::string::npos;
+  };
+  require_form(std::ranges::all_of(text, is_base64), "\"photo\" must be base64, with + and /");
   const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> state(EVP_ENCODE_CTX_new(),
                                                                               EVP_ENCODE_CTX_free);
   if (!state) throw std::bad_alloc();
@@ -56,7 +66,7 @@ std::vector<std::uint8_t> photo_of(const Parsed& value) {
                        reinterpret_cast<const unsigned char*>(text.data()),
                        static_cast<int>(text.size())) < 0 ||
       EVP_DecodeFinal(state.get(), &file[most], &rest) < 0) {
-    throw Rejection(409, "unusable", "\"photo\" is not base64");
+    throw Rejection(409, "unusable", "the photo's base64 is cut short");
   }
   file.resize(most + rest);
   return file;

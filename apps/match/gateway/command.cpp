@@ -13,9 +13,10 @@ void serve_http(const Request& request) {
         "faces and the token would cross the network in the clear; listen on 127.0.0.1, or give "
         "--https-certificate and --https-key");
   }
+  Token token(service.token_file);
   // Before the signals are taken over, so that Ctrl-C ends the question for a passphrase.
   Engine engine(request.common.engine());
-  std::shared_ptr<Gateway> gateway = std::make_shared<Gateway>(request, engine);
+  std::shared_ptr<Gateway> gateway = std::make_shared<Gateway>(request, engine, token);
   prepare_to_serve();
   std::mutex mutex;
   const auto current = [&] {
@@ -36,7 +37,8 @@ void serve_http(const Request& request) {
   note(request, fmt::format("The gateway is listening on http{}://{}",
                             service.https_certificate.empty() ? "" : "s", server.address().text()));
   serve_until_stopped([&] {
-    auto next = std::make_shared<Gateway>(request, engine);
+    token.read(service.token_file);  // first, so that a leaked one goes even if the gallery is down
+    auto next = std::make_shared<Gateway>(request, engine, token);
     const std::lock_guard lock(mutex);
     gateway.swap(next);
     note(request, "The gateway has opened its files again");

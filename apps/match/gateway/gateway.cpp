@@ -16,17 +16,6 @@ using cli::Json;
 
 constexpr std::string_view kPerson = "/v1/people/";
 
-std::string read_token(const std::string& path) {
-  constexpr std::size_t kShortest = 16;
-  std::string token;
-  open_input(path) >> token;
-  if (token.size() >= kShortest) return token;
-  throw Error(
-      fmt::format("{} must start with a token of at least {} characters; 'openssl rand "
-                  "-hex 16' makes one",
-                  path, kShortest));
-}
-
 http::Reply json_reply(int status, const Json& body) {
   return {status, cli::json_text(body) + '\n', "application/json"};
 }
@@ -58,6 +47,27 @@ http::Reply json_error(int status, const char* reason, const std::string& messag
   return json_reply(status, {{"error", cli::with_flags(message)}, {"reason", reason}});
 }
 
+void Token::read(const std::string& path) {
+  constexpr std::size_t kShortest = 16;
+  std::string text;
+  open_input(path) >> text;
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (text.size() < kShortest ||
+      !std::ranges::all_of(text, [](unsigned char letter) { return std::isgraph(letter) != 0; })) {
+    throw Error(
+        fmt::format("{} must start with a token of at least {} characters of ASCII, and not "
+                    "be saved as UTF-16; 'openssl rand -hex 16' makes one",
+                    path, kShortest));
+  }
+  const std::lock_guard lock(mutex_);
+  text_ = text;
+}
+
+bool Token::is(const std::string& given) const {
+  const std::lock_guard lock(mutex_);
+  return http::is_same_token(given, text_);
+}
+
 struct Gateway::Route {
   std::string_view method, path;  // a path that ends in a slash is followed by an id
   Json (Gateway::*answer)(const http::Call&);
@@ -83,10 +93,8 @@ std::vector<const Gateway::Route*> Gateway::routes_to(const std::string& path) {
   return found;
 }
 
-Gateway::Gateway(const Request& request, Engine& engine)
-    : request_(request),
-      token_(read_token(request.service->token_file)),
-      gallery_(open_gallery(request, engine, [] {})) {
+Gateway::Gateway(const Request& request, Engine& engine, const Token& token)
+    : request_(request), token_(token), gallery_(open_gallery(request, engine, [] {})) {
   if (!is_address(request.gallery)) {
     if (!request.identity) throw UsageError("a gallery's file needs its secret key: give -i");
     budgets_.emplace(request.gallery, "serve-http", request.service->limits);
@@ -112,8 +120,15 @@ std::optional<http::Reply> Gateway::objection(const http::Call& call) const {
     reply.headers["Allow"] = fmt::to_string(fmt::join(allowed, ", "));
     return reply;
   }
-  if (!call.path.starts_with("/v1/") || http::is_same_token(call.token, token_)) return {};
-  http::Reply reply = json_error(401, "no-token", "send the header Authorization: Bearer TOKEN");
+  if (!call.path.starts_with("/v1/")) return {};
+  if (token_.is(call.token)) {
+    // Or ?template=2 would erase a whole person.
+    if (call.query.empty()) return {};
+    return json_error(400, "malformed", "no call takes a query");
+  }
+  http::Reply reply = json_error(
+      401, "no-token",
+      call.token.empty() ? "send the header Authorization: Bearer TOKEN" : "the token is wrong");
   reply.headers["WWW-Authenticate"] = "Bearer";
   return reply;
 }
@@ -184,15 +199,20 @@ Json Gateway::verify(const http::Call& call) {
 
 Json Gateway::identify(const http::Call& call) {
   const Body body = face_in(call, {"top"});
+  bool complete = true;
+  const MatchOptions options = {.top = body.top, .on_incomplete = [&] { complete = false; }};
   std::vector<std::string> ids;
   if (budgets_) {
-    ids = budgets_->identify(*gallery_, row_of(body), body.top);
+    ids = budgets_->identify(*gallery_, row_of(body), options);
   } else {
-    for (const Match& one : gallery_->identify(row_of(body), {.top = body.top})) {
+    for (const Match& one : gallery_->identify(row_of(body), options)) {
       if (one.match) ids.push_back(one.id);
     }
   }
-  return {{"id", ids.empty() ? Json() : Json(ids[0])}, {"match", !ids.empty()}, {"ids", ids}};
+  return {{"id", ids.empty() ? Json() : Json(ids[0])},
+          {"match", !ids.empty()},
+          {"ids", ids},
+          {"complete", complete}};
 }
 
 Json Gateway::enrol(const http::Call& call) {

@@ -13,11 +13,24 @@ inline constexpr std::size_t kMaxGatewayBody = 16'000'000;
 
 http::Reply json_error(int status, const char* reason, const std::string& message);
 
+// What callers must send. Threads may share it.
+class Token {
+ public:
+  explicit Token(const std::string& path) { read(path); }
+
+  void read(const std::string& path);
+  bool is(const std::string& given) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::string text_;
+};
+
 // Threads may share it.
 class Gateway {
  public:
-  // Reads the token and the keys, and opens the gallery.
-  Gateway(const Request& request, Engine& engine);
+  // Reads the keys, and opens the gallery.
+  Gateway(const Request& request, Engine& engine, const Token& token);
 
   // Why a call is not answered, as far as its headers tell.
   std::optional<http::Reply> objection(const http::Call& call) const;
@@ -40,7 +53,7 @@ class Gateway {
   Body face_in(const http::Call& call, std::initializer_list<std::string_view> fields) const;
 
   const Request& request_;
-  std::string token_;
+  const Token& token_;
   std::unique_ptr<Gallery> gallery_;
   std::optional<AttemptBudgets> budgets_;  // for a file; a server has its own
   EmbedPhoto embed_;

@@ -59,7 +59,7 @@ void serve_until_stopped(const std::function<void()>& reload) {
     try {
       reload();
     } catch (const Error& error) {
-      cli::print_warning(fmt::format("it goes on as it was: {}", error.what()));
+      cli::print_warning(fmt::format("it goes on with what it had: {}", error.what()));
     }
   }
 }

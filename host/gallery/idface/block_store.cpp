@@ -25,6 +25,7 @@ struct BlockStore::Snapshot {
   std::shared_ptr<const ColumnFile::Mapping> mapping;  // null with no blocks
   std::vector<std::int64_t> numbers;                   // of the blocks
   std::vector<idface::Block> blocks;
+  std::vector<std::int64_t> left_out;
 };
 
 // The blocks, within a transaction that writes.
@@ -167,37 +168,36 @@ std::shared_ptr<const BlockStore::Snapshot> BlockStore::snapshot(Database& datab
   }
   if (next->places > 0) next->mapping = mapping;
   for (const auto& [number, row] : next->rows) {
-    if (set_aside_.contains(row.checksum)) continue;
+    if (set_aside_.contains(row.checksum)) {
+      next->left_out.push_back(number);
+      continue;
+    }
     next->numbers.push_back(number);
     next->blocks.push_back({mapping->at(row.place), row.totals.data(), &row.live, row.checksum});
   }
   return snapshot_ = std::move(next);
 }
 
-bool BlockStore::set_aside_damage(Database& database, const Snapshot& seen) {
+bool BlockStore::set_aside_damage(const Snapshot& seen) {
   const std::int64_t changed = changed_at(columns_);
   bool found = false;
-  for (std::size_t i = 0; i < seen.blocks.size(); ++i) {
-    if (is_intact(seen.blocks[i], settings().encoding.dim())) continue;
+  for (const idface::Block& block : seen.blocks) {
+    if (is_intact(block, settings().encoding.dim())) continue;
     found = true;
-    {
-      const std::lock_guard lock(snapshot_mutex_);
-      set_aside_.insert(seen.blocks[i].tag);
-      set_aside_at_ = changed;
-      snapshot_.reset();
-    }
-    Statement first(database, "SELECT id FROM entries WHERE slot >= ? ORDER BY slot");
-    on_damage_(fmt::format(
-        "{}: block {} fails its checksum, and its {} templates are set aside, from that of {:?} on",
-        columns_.string(), seen.numbers[i], seen.blocks[i].live->count(),
-        first.with(seen.numbers[i] * kN).step() ? first.text(0) : ""));
+    const std::lock_guard lock(snapshot_mutex_);
+    set_aside_.insert(block.tag);
+    set_aside_at_ = changed;
+    snapshot_.reset();
   }
   return found;
 }
 
-bool BlockStore::is_set_aside(const BlockRow& row) {
-  const std::lock_guard lock(snapshot_mutex_);
-  return set_aside_.contains(row.checksum);
+void BlockStore::report_damage(Database& database, std::int64_t number, const BlockRow& row) const {
+  Statement first(database, "SELECT id FROM entries WHERE slot >= ? ORDER BY slot");
+  on_damage_(fmt::format(
+      "{}: block {} fails its checksum, and its {} templates are set aside, from that of {:?} on",
+      columns_.string(), number, row.live.count(),
+      first.with(number * kN).step() ? first.text(0) : ""));
 }
 
 std::span<const idface::Block> BlockStore::View::blocks() const { return snapshot_.blocks; }
@@ -228,11 +228,14 @@ void BlockStore::read(const std::function<void(View&)>& visit) {
     file_.transact(Access::Read, [&](Database& database) {
       for (;;) {
         const auto now = snapshot(database);
+        for (const std::int64_t number : now->left_out) {
+          report_damage(database, number, now->rows.at(number));
+        }
         try {
           View view(database, *now);
           return visit(view);
         } catch (const idface::DamagedColumn&) {
-          if (!on_damage_ || !set_aside_damage(database, *now)) throw;
+          if (!on_damage_ || !set_aside_damage(*now)) throw;
         }
       }
     });
@@ -298,7 +301,6 @@ void BlockStore::add(const idface::ColumnCipher& cipher, std::span<const std::st
     std::size_t done = 0;
     for (std::int64_t number = 0; done < ids.size(); ++number) {
       const auto row = change.rows.find(number);
-      if (row != change.rows.end() && is_set_aside(row->second)) continue;
       idface::Slots live = row == change.rows.end() ? idface::Slots() : row->second.live;
       std::vector<std::uint16_t> coefficients;
       std::vector<std::int64_t> slots;
@@ -309,9 +311,15 @@ void BlockStore::add(const idface::ColumnCipher& cipher, std::span<const std::st
         slots.push_back(number * kN + slot);
       }
       if (slots.empty()) continue;
-      change.rewrite(number, live, [&](std::span<Ciphertext> columns) {
-        cipher.add_templates(templates.subspan(done * each), coefficients, columns);
-      });
+      try {
+        change.rewrite(number, live, [&](std::span<Ciphertext> columns) {
+          cipher.add_templates(templates.subspan(done * each), coefficients, columns);
+        });
+      } catch (const idface::DamagedColumn&) {
+        if (!on_damage_) throw;
+        report_damage(change.database, number, row->second);
+        continue;
+      }
       insert_entries(change.database, slots, ids.subspan(done));
       report(progress, done += slots.size(), ids.size());
     }

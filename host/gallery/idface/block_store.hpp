@@ -62,8 +62,8 @@ class BlockStore {
 
   std::shared_ptr<const Snapshot> snapshot(Database& database);
   // Returns false if a View of `seen` has no damaged block after all.
-  bool set_aside_damage(Database& database, const Snapshot& seen);
-  bool is_set_aside(const BlockRow& row);
+  bool set_aside_damage(const Snapshot& seen);
+  void report_damage(Database& database, std::int64_t number, const BlockRow& row) const;
   // One transaction, and then the erasure of what it replaced.
   void change(const std::function<void(Change&)>& work);
   void tidy();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "faceveil/gallery_store.hpp"
 #include "host/gallery/calibration/thinned.hpp"
@@ -61,10 +62,13 @@ class Inserter {
 
 class GalleryStore::Impl : public host::GalleryFile {
  public:
-  Impl(const std::filesystem::path& file, OnDamage told)
+  Impl(const std::filesystem::path& file, const OnDamage& told)
       : GalleryFile(file),
         path(absolute(file)),
-        on_damage(std::move(told)),
+        on_damage(!told ? told : [this, told](const std::string& what) {
+ ++times_damaged;
+ told(what);
+ }),
         quarantine(host::quarantine_for(name(), on_damage)) {}
 
   // Throws UsageError for idface.
@@ -73,12 +77,13 @@ class GalleryStore::Impl : public host::GalleryFile {
   std::uint64_t erase(const host::Erasure& erasure);
 
   std::filesystem::path path;
+  std::atomic<std::uint64_t> times_damaged = 0;
   OnDamage on_damage;
   host::Quarantine quarantine;
 };
 
-GalleryStore::GalleryStore(const std::filesystem::path& path, OnDamage on_damage)
-    : impl_(std::make_unique<Impl>(path, std::move(on_damage))) {}
+GalleryStore::GalleryStore(const std::filesystem::path& path, const OnDamage& on_damage)
+    : impl_(std::make_unique<Impl>(path, on_damage)) {}
 
 GalleryStore::~GalleryStore() = default;
 
@@ -89,6 +94,8 @@ std::shared_ptr<const GallerySettings> GalleryStore::current_settings() const {
 }
 
 const OnDamage& GalleryStore::on_damage() const { return impl_->on_damage; }
+
+std::uint64_t GalleryStore::times_damaged() const { return impl_->times_damaged; }
 
 GallerySize GalleryStore::size() const {
   GallerySize size;

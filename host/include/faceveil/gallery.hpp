@@ -107,6 +107,8 @@ struct MatchOptions {
   bool scores = false;
   GalleryProgress progress;
   std::optional<std::size_t> beta;  // for `identify` under idface, in place of the encoding's
+  // Called if `identify` has had to pass over damaged templates, and so may have missed someone.
+  std::function<void()> on_incomplete;
 };
 
 // Ids go through canonical_id. Every call throws Error for bad input, naming the row; and for faces
@@ -142,7 +144,8 @@ class Gallery {
   virtual std::vector<Match> identify(const Embeddings& probes, const MatchOptions& options) = 0;
 };
 
-// The rows that `identify` takes for another id than their own, each with the best such id.
+// The rows that `identify` takes for another id than their own, each with the best such id. Throws
+// Refused if damage keeps it from telling.
 std::vector<Match> find_duplicates(Gallery& gallery, const Embeddings& rows,
                                    std::span<const std::string> ids);
 
@@ -175,7 +178,8 @@ GalleryCheck check_gallery(Engine& engine, const std::filesystem::path& path,
 // Copies a gallery as it is at one moment, with mode 0600: under idface, both files. Throws
 // Refused, and writes nothing, if it is damaged.
 GallerySize backup_gallery(Engine& engine, const std::filesystem::path& path,
-                           const std::filesystem::path& output, bool overwrite = false);
+                           const std::filesystem::path& output, bool overwrite = false,
+                           const GalleryProgress& progress = {});
 
 // Encrypts every template afresh for `new_key`: all or nothing, and no old ciphertext stays in the
 // file. Kyber and Saber may replace each other, but not idface. Throws Refused if `old_key` is not

@@ -26,7 +26,7 @@ class GalleryStore {
  public:
   // With `on_damage`, fetch and scan pass over a damaged template; fetch throws DamagedId if that
   // leaves an id with none.
-  explicit GalleryStore(const std::filesystem::path& path, OnDamage on_damage = {});
+  explicit GalleryStore(const std::filesystem::path& path, const OnDamage& on_damage = {});
   GalleryStore(const GalleryStore&) = delete;
   GalleryStore& operator=(const GalleryStore&) = delete;
   ~GalleryStore();
@@ -36,6 +36,8 @@ class GalleryStore {
   // As they are now, with whatever thresholds and model any program has set since.
   std::shared_ptr<const GallerySettings> current_settings() const;
   const OnDamage& on_damage() const;
+  // How often that has been called.
+  std::uint64_t times_damaged() const;
   GallerySize size() const;
   std::vector<Enrolled> list() const;
   // Of each id's templates, whether or not they are damaged.

@@ -170,7 +170,8 @@ class AttemptBudgets {
 
   bool verify(Gallery& gallery, const Embeddings& probe, const std::string& id);
   // The ids that match, best first.
-  std::vector<std::string> identify(Gallery& gallery, const Embeddings& probe, std::size_t top);
+  std::vector<std::string> identify(Gallery& gallery, const Embeddings& probe,
+                                    MatchOptions options);
 
  private:
   struct Impl;
