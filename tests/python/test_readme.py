@@ -1,9 +1,13 @@
-"""The README's commands, typed into a shell in the order given."""
+"""The commands of the README and of the recipes, typed into a shell in the order given."""
 
+import json
 import os
 import re
 import shutil
+import socket
 import subprocess
+import time
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -18,10 +22,6 @@ def folder(root, data, tmp_path):
     """The files that the README takes its reader to have."""
     shutil.copy(root / "samples/astronaut.mp4", tmp_path / "street.mp4")
     shutil.copy(data / "reported/phone.heic", tmp_path / "party.heic")
-    for scheme, name in [("mldsa44", "camera"), ("mlkem768", "bob")]:
-        subprocess.run(
-            ["faceveil", "keygen", "--scheme", scheme, "-o", tmp_path / name], check=True
-        )
     random = np.random.default_rng(1)
     people = random.normal(size=(PEOPLE, 128))
 
@@ -36,9 +36,15 @@ def folder(root, data, tmp_path):
     return tmp_path
 
 
+def commands_in(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page, re.S)
+    return [line.split("#")[0].strip() for block in blocks for line in block.splitlines()]
+
+
 def test_every_command_works(root, folder, data):
-    blocks = re.findall(r"```sh\n(.*?)```", (root / "README.md").read_text(), re.S)
-    commands = [line.split("#")[0].strip() for block in blocks for line in block.splitlines()]
+    for scheme, name in [("mldsa44", "camera"), ("mlkem768", "bob")]:
+        subprocess.run(["faceveil", "keygen", "--scheme", scheme, "-o", folder / name], check=True)
+    commands = commands_in((root / "README.md").read_text())
     environment = os.environ | {"FACEVEIL_MODELS": str(data / "models")}
     printed = {}
     for command in commands:
@@ -60,3 +66,58 @@ def test_every_command_works(root, folder, data):
     matches = "probe,id,match\n0,person2,1\n1,person0,1\n"
     assert printed["faceveil-match verify"] == printed["faceveil-match identify"] == matches
     assert "ntt/1024" in printed["faceveil-bench"]
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"127.0.0.1:{server.getsockname()[1]}"
+
+
+def test_every_recipe_works(root, folder, data):
+    page = (root / "docs/recipes.md").read_text()
+    cut = ["ffmpeg", "-v", "error", "-i", "street.mp4", "-frames:v", "10", "interview.mp4"]
+    subprocess.run(cut, cwd=folder, check=True)
+    (folder / "holiday").mkdir()
+    shutil.copy(folder / "party.heic", folder / "holiday")
+    probe = np.load(folder / "probes.npy")[0].tolist()
+    (folder / "claim.json").write_text(json.dumps({"id": "person2", "embedding": probe}))
+
+    # The programs that go on running get ports of their own, and the camera is one that is down.
+    keys, gallery, gateway, status, camera = (free_address() for _ in range(5))
+    site = re.search(r"```toml\n(.*?)```", page, re.S)[1].replace("camera.local", camera)
+    (folder / "site.toml").write_text(f'listen = "{status}"\n{site}')
+    page = page.replace("127.0.0.1:7450", gallery).replace("127.0.0.1:7452", gateway)
+    staying = {
+        "faceveil review .*": ("--no-browser", "Review it at"),
+        "faceveil serve site.toml": ("", status),
+        ".* serve-keys .*": (f"--listen {keys}", "listening"),
+        ".* serve-gallery .*": (f"--listen {gallery} --key-server {keys}", "listening"),
+        ".* serve-http .*": (f"--listen {gateway}", "listening"),
+    }
+    environment = os.environ | {"FACEVEIL_MODELS": str(data / "models"), "no_proxy": "*"}
+    shell = {"shell": True, "cwd": folder, "env": environment, "stdin": subprocess.DEVNULL}
+    with ExitStack() as stack:
+        for number, command in enumerate(commands_in(page)):
+            kind = next((one for one in staying if re.fullmatch(one, command)), None)
+            if kind is None:
+                run = subprocess.run(command, capture_output=True, text=True, **shell)
+                assert run.returncode == 0, f"{command}: {run.stderr}"
+                continue
+            options, ready = staying[kind]
+            log = folder / f"{number}.log"
+            log.touch()
+            program = subprocess.Popen(f"exec {command} {options} >{log.name} 2>&1", **shell)
+            stack.enter_context(program)
+            stack.callback(program.kill)
+            for _ in range(600):
+                if ready in log.read_text() or program.poll() is not None:
+                    break
+                time.sleep(0.1)
+            assert ready in log.read_text(), command
+
+    assert json.loads(run.stdout) == {"id": "person2", "match": True}
+    assert (folder / "holiday-back/party.heic").read_bytes() == (folder / "party.heic").read_bytes()
+    for copy in ("public.mp4", "answer.mp4"):
+        listing = ["ffprobe", "-v", "error", "-show_entries", "stream=codec_type", folder / copy]
+        kinds = re.findall(r"=(\w+)", subprocess.check_output(listing, text=True))
+        assert set(kinds) - {"audio"} == {"video"}
