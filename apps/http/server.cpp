@@ -33,7 +33,7 @@ std::string host_of(const std::string& authority) {
 }
 
 std::string token_of(const std::string& authorization) {
-  const std::string rest = authorization.substr(authorization.find(' ') + 1);
+  std::string rest = authorization.substr(authorization.find(' ') + 1);
   if (strncasecmp(authorization.c_str(), "Bearer ", 7) == 0) return rest;
   std::vector<unsigned char> decoded(rest.size() + 1);
   if (strncasecmp(authorization.c_str(), "Basic ", 6) != 0 ||

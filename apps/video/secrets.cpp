@@ -33,7 +33,7 @@ std::vector<PublicKey> load_recipients(const Request& request) {
 SigningKey load_signing_key(const Request& request) {
   const fs::path& path = request.sign.value();
   const bool may_ask = request.passphrase_file || request.command != Command::Serve;
-  const SigningKey key = SigningKey::load(
+  SigningKey key = SigningKey::load(
       path, may_ask ? passphrase_source(path, request.passphrase_file) : [&]() -> Passphrase {
         throw Error(path.string() + " is locked, so it needs `passphrase_file`");
       });

@@ -105,7 +105,8 @@ SecretString body_of(std::string_view text, std::string_view label) {
     kernels::declassify(&is_digit, sizeof is_digit);  // where the digits stand is the same for all
     if (is_digit != 0) {
       pending = pending << 6 | value;
-      if ((held += 6) >= 8) body.push_back(pending >> (held -= 8));
+      held += 6;
+      if (held >= 8) body.push_back(pending >> (held -= 8));
     } else if (c != '=' && std::isspace(c) == 0) {
       return c == '-' ? body : SecretString();
     }

@@ -33,7 +33,7 @@ struct ChosenFaces {
 };
 // Without a mask, it uses the photo's own.
 ChosenFaces choose_faces(const ConcealedPhoto& photo, host::Bytes original,
-                         const ResealOptions& choice, std::optional<Mask> mask,
+                         const ResealOptions& options, std::optional<Mask> mask,
                          const Observer& observer);
 
 // With no output and no sheet, it only verifies.

@@ -109,7 +109,8 @@ void DoubtSearch::add_lost_tracks(const TrackList& tracks, std::vector<Doubt>& q
     for (auto box = boxes.begin(); box != boxes.end(); ++box) {
       if (box + 1 != boxes.end() && (box + 1)->frame <= box->frame + 1) continue;
       Doubt lost{*box};
-      if (++lost.place.frame < outline.frames() && !cuts_.contains(lost.place.frame) &&
+      ++lost.place.frame;
+      if (lost.place.frame < outline.frames() && !cuts_.contains(lost.place.frame) &&
           (box_of(*box) & inside) == box_of(*box) && !is_settled(lost, tracks) &&
           !is_dismissed(lost, tracks)) {
         queue.push_back(lost);

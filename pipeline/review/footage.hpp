@@ -42,7 +42,7 @@ class Footage {
   Outline outline;
 };
 
-std::unique_ptr<Footage> open_recording(Engine& engine, std::vector<SecretKey> keys,
+std::unique_ptr<Footage> open_recording(Engine& engine, const std::vector<SecretKey>& keys,
                                         const std::filesystem::path& input);
 std::unique_ptr<Footage> open_concealed_photo(const std::vector<SecretKey>& keys,
                                               const std::filesystem::path& input);

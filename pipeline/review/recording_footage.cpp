@@ -88,7 +88,8 @@ class RecordingCursor : public Cursor {
 
 class RecordingFootage : public Footage {
  public:
-  RecordingFootage(Engine& engine, std::vector<SecretKey> keys, const std::filesystem::path& path)
+  RecordingFootage(Engine& engine, const std::vector<SecretKey>& keys,
+                   const std::filesystem::path& path)
       : engine_(engine), path_(path), index_(read_index()), opening_(index_.opening_packet()) {
     keys_ = {key_that_opens(
         keys, [&](const SecretKey& key) { std::ignore = Opener(engine, {key}).open(opening_); })};
@@ -158,9 +159,9 @@ class RecordingFootage : public Footage {
 
 }  // namespace
 
-std::unique_ptr<Footage> open_recording(Engine& engine, std::vector<SecretKey> keys,
+std::unique_ptr<Footage> open_recording(Engine& engine, const std::vector<SecretKey>& keys,
                                         const std::filesystem::path& input) {
-  return std::make_unique<RecordingFootage>(engine, std::move(keys), input);
+  return std::make_unique<RecordingFootage>(engine, keys, input);
 }
 
 }  // namespace faceveil

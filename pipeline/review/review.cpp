@@ -24,14 +24,14 @@ namespace fs = std::filesystem;
 constexpr std::size_t kCachedPictureBytes = std::size_t{64} << 20;
 constexpr std::uint32_t kThumbnailSide = 160;
 
-std::unique_ptr<Footage> open_footage(Engine& engine, std::vector<SecretKey> keys,
+std::unique_ptr<Footage> open_footage(Engine& engine, const std::vector<SecretKey>& keys,
                                       const fs::path& input) try {
   if (av::locate(input, "").kind != av::InputKind::File) {
     throw UsageError(
         fmt::format("a review goes to and fro, so save {} as a file first", display_name(input)));
   }
   if (image::kind_of_file(input)) return open_concealed_photo(keys, input);
-  return open_recording(engine, std::move(keys), input);
+  return open_recording(engine, keys, input);
 } catch (const Refused& refusal) {
   throw Refused(display_name(input) + ": " + refusal.what());
 }
@@ -140,8 +140,8 @@ struct Review::Impl {
   std::optional<host::NameLock> draft_lock;
 };
 
-Review::Review(Engine& engine, std::vector<SecretKey> keys, const fs::path& input)
-    : impl_(std::make_unique<Impl>(engine, open_footage(engine, std::move(keys), input))) {
+Review::Review(Engine& engine, const std::vector<SecretKey>& keys, const fs::path& input)
+    : impl_(std::make_unique<Impl>(engine, open_footage(engine, keys, input))) {
   impl_->input = input;
 }
 

@@ -1,5 +1,5 @@
 faceveil_test(bench_test
-  SLOW AStreamIsCheckedAndTimed
+  SLOW AStreamAndAVideo DetectionIsTimed RawFrames
   SOURCES bench_test.cpp ${PROJECT_SOURCE_DIR}/apps/bench/timing.cpp
   LIBRARIES faceveil::core nlohmann_json::nlohmann_json)
 add_dependencies(bench_test faceveil-bench)

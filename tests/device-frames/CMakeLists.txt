@@ -5,7 +5,8 @@ add_executable(faceveil-on-mock)
 target_link_libraries(faceveil-on-mock PRIVATE faceveil_driver_mock faceveil_app faceveil_simt_backend)
 
 faceveil_test(device_frames_test DRIVER
-  SLOW InTurn Traffic SharedClips Awkward EachDetector
+  SLOW InTurn Traffic SharedClips Awkward EachDetector ShowsWhatTheHostsDoes ACrashFarInto
+       HaveTheFacesThatTheirVideoHas
   SOURCES card_workspace.cpp failures_test.cpp frames_test.cpp parity_test.cpp program_test.cpp
           scene_test.cpp traps_test.cpp ../apps/workspace.cpp
   LIBRARIES faceveil_driver_mock faceveil::video faceveil_simt_backend PkgConfig::FACEVEIL_FFMPEG

@@ -156,9 +156,10 @@ TEST_F(Parts, TheNewestPictureCanBeDecodedAgainOnManyThreads) {
 // The parameter says whether the failure is sticky, as a fault in a kernel is.
 class EveryDriverCallFails : public OnCard, public testing::WithParamInterface<bool> {
  protected:
-  // From the first call that an open engine makes, and so in the self-tests too.
+  // From the first call that an open engine makes, and so in the self-tests too. A sticky failure
+  // fails all later calls as well, so it starts only at every third of those.
   void fail_calls(std::uint64_t step, const std::function<void(Engine&)>& run_and_check) {
-    for (std::uint64_t call = 1;; call += step) {
+    for (std::uint64_t call = 1;; call += GetParam() ? 3 * step : step) {
       SCOPED_TRACE(fmt::format("call {}", call));
       simt::reset({.memory = kCardMemory});
       {

@@ -1,7 +1,7 @@
 find_package(SQLite3 REQUIRED)
 
 faceveil_test(gallery_test DRIVER
-  SLOW Models/Lfw RemovalLeavesNoByte
+  SLOW Models/Lfw RemovalLeavesNoByte /Fit[.].*/idface
   SOURCES calibration_test.cpp exports_test.cpp fit_test.cpp frozen_test.cpp gallery_test.cpp idface_files_test.cpp
           idface_test.cpp ids_test.cpp inputs_test.cpp lfw_test.cpp rollback_test.cpp
           store_test.cpp

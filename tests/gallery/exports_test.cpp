@@ -71,8 +71,8 @@ TEST_F(Exports, Json) {
   for (
       const char* text :
       {R"([{"id": "Bo", "embedding": [0.5, -1, 2], "box": [1, 2, 3]}, {"id": "Ana", "embedding": "[3,4,5]"}])",
-       "\xEF\xBB\xBF{\"name\": \"Bo\", \"v\": [0.5, -1, 2]}\r\n\r\n{\"name\": \"Ana\", \"v\": [[3, "
-       "4, 5]]}\r\n",
+       ("\xEF\xBB\xBF{\"name\": \"Bo\", \"v\": [0.5, -1, 2]}\r\n\r\n"
+        "{\"name\": \"Ana\", \"v\": [[3, 4, 5]]}\r\n"),
        R"({"ids": ["Bo", "Ana"], "Embeddings": [[0.5, -1, 2], [3, 4, 5]]})",
        R"({"id": {"0": "Bo", "1": "Ana"}, "embedding": {"0": [0.5, -1, 2], "1": [3, 4, 5]}})",
        R"({"columns": ["id", "embedding"], "index": [0, 1], "data": [["Bo", [0.5, -1, 2]], ["Ana", [3, 4, 5]]]})",

@@ -98,7 +98,7 @@ TEST(MaskedNoise, FillsTheRoomBetweenTwoDistances) {
   for (auto& item : std::span(reinterpret_cast<kernels::idface::Extract*>(items.data()), kCount)) {
     item.c0 = kernels::idface::add(item.c0, kernels::idface::kQ / (kBits + 1) / 4);
   }
-  EXPECT_NEAR(std::ranges::count(parties.holder.distances(items), 1), kCount / 4, 55);
+  EXPECT_NEAR(std::ranges::count(parties.holder.distances(items), 1), kCount / 4.0, 55);
 }
 
 }  // namespace

@@ -20,7 +20,7 @@ TEST(ProbeVectors, AreWhatOurClientWouldSend) {
     const GallerySettings settings = GallerySettings::parse(vector["settings"].dump());
     const std::vector<float> row = vector["embedding"];
     std::vector<std::uint8_t> plain = settings.encoding.encode({row, row.size()});
-    EXPECT_EQ(hex(plain), vector["template"]);
+    EXPECT_EQ(hex(plain), vector["template"].get<std::string>());
 
     const kernels::mlwe::ModuleKey& key = settings.key.impl().key;
     const kernels::mlwe::TemplateShape shape = {
@@ -30,8 +30,8 @@ TEST(ProbeVectors, AreWhatOurClientWouldSend) {
     std::iota(coins.begin(), coins.end(), 0);
     kernels::mlwe::reference::load_module(key)->run(
         {kernels::mlwe::TemplateWork::Encrypt, shape, 1, plain.data(), coins.data(), probe.data()});
-    EXPECT_EQ(hex(coins), vector["coins"]);
-    EXPECT_EQ(hex(probe), vector["probe"]);
+    EXPECT_EQ(hex(coins), vector["coins"].get<std::string>());
+    EXPECT_EQ(hex(probe), vector["probe"].get<std::string>());
   }
 }
 

@@ -3,7 +3,7 @@ add_executable(faceveil-on-simt)
 target_link_libraries(faceveil-on-simt PRIVATE faceveil_app faceveil_simt_backend)
 
 faceveil_test(video_on_gpu_test DRIVER
-  SLOW /InTurn/
+  SLOW /InTurn/ ACommandThatNeedsNoGpu
   SOURCES video_test.cpp ../apps/workspace.cpp
   LIBRARIES faceveil::video faceveil_simt_backend
             nlohmann_json::nlohmann_json)

@@ -89,7 +89,7 @@ void exercise(Backend backend, Scheme scheme, bool leak) {
 
 void exercise_photo(Scheme scheme) {
   const SecretKey key = secret_key(scheme);
-  const std::vector<std::uint8_t> file(100, 7), secret = file;
+  const std::vector<std::uint8_t> file(100, 7), secret(100, 7);
   kernels::classify(secret.data(), secret.size());
   const auto sealed = host::seal_photo({&key.public_key(), 1},
                                        {.width = 1, .height = 1, .extension = "jpg"}, secret);

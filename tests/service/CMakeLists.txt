@@ -7,7 +7,7 @@ target_link_libraries(faceveil_deployment PUBLIC
 add_dependencies(faceveil_deployment faceveil-match)
 
 faceveil_test(service_test DRIVER
-  SLOW LetADoorWorkForYears
+  SLOW LetADoorWorkForYears /Attack[.] /Rotation[.].*/idface
   SOURCES access_test.cpp answers_test.cpp attempts_test.cpp failures_test.cpp fit_test.cpp
           idface_test.cpp parts_test.cpp resources_test.cpp upkeep_test.cpp
           damage_test.cpp monitoring_test.cpp privacy_test.cpp rotation_test.cpp

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
@@ -40,13 +41,15 @@ class Mistakes : public Error {
   explicit Mistakes(const std::filesystem::path& file) : Error(file.string() + " has mistakes") {}
 
   // Line 0 is the file as a whole.
-  void add(int line, const std::string& text) { all_.emplace(line, text); }
+  void add(int line, const std::string& text) { all_->emplace(line, text); }
   // Returns whether it threw no Error. One that it does throw is that line's.
   bool check(int line, const std::function<void()>& work);
-  const std::set<std::pair<int, std::string>>& all() const { return all_; }
+  using Lines = std::set<std::pair<int, std::string>>;
+  const Lines& all() const { return *all_; }
 
  private:
-  std::set<std::pair<int, std::string>> all_;
+  // Shared, so that copying the exception cannot throw.
+  std::shared_ptr<Lines> all_ = std::make_shared<Lines>();
 };
 
 // Throws `mistakes` if the file is no TOML, and otherwise only adds to them.

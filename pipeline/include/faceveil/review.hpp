@@ -62,7 +62,7 @@ class Review {
  public:
   // Starts searching for doubts. Throws Refused for a wrong key, and Error for an input that is no
   // file, or that lacks some of its faces.
-  Review(Engine& engine, std::vector<SecretKey> keys, const std::filesystem::path& input);
+  Review(Engine& engine, const std::vector<SecretKey>& keys, const std::filesystem::path& input);
   ~Review();
 
   const Outline& outline() const;
