@@ -51,7 +51,7 @@ ExitCode review(const Request& request) {
   std::signal(SIGPIPE, SIG_IGN);  // a tab that has gone is a failed write
   share_few_arenas();
   Engine engine(request.common.engine());
-  Review footage(engine, std::move(keys), request.input);
+  Review footage(engine, keys, request.input);
   const Outline& outline = footage.outline();
   const RewriteOptions options{
       request.recipients.empty() ? std::vector{outline.key.value()} : load_recipients(request),
