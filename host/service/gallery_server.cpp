@@ -186,7 +186,6 @@ class GalleryServer final : public Server, private v1::Gallery::StreamedService 
 
   void check_health() {
     log_.check_health();
-    follow_key();
     try {
       current()->check_health();
     } catch (const host::KeyChanged&) {

@@ -2,11 +2,9 @@
 
 #include <tbb/parallel_for.h>
 
-#include <algorithm>
-
 #include "host/gallery/idface/column_cipher.hpp"
+#include "host/gallery/idface/device_batches.hpp"
 #include "host/runtime/engine.hpp"
-#include "host/runtime/in_flight_queue.hpp"
 
 namespace faceveil::host {
 namespace {
@@ -14,23 +12,7 @@ namespace {
 using kernels::idface::Coin;
 using kernels::idface::InnerProduct;
 
-// Calls add(queue, card, first, count) for each part of a batch whose items take `bytes` of a card.
-// Returns false if the CPU must do what has not come back.
-template <class Add>
-bool in_parts(const Offload<idface::DeviceKey>& cards, std::size_t items, std::size_t bytes,
-              Add add) {
-  constexpr double kCpuSecondsEach = 2e-5;
-  constexpr std::size_t kMost = 256;
-  return cards.attempt(kCpuSecondsEach * static_cast<double>(items), [&] {
-    InFlightQueue queue(cards.all().size());
-    for (std::size_t first = 0, count = 0; first < items; first += count) {
-      const idface::DeviceKey& card = cards.next();
-      count = std::min({kMost, items - first, card.device.room() / bytes});
-      add(queue, card, first, count);
-    }
-    queue.complete_all();
-  });
-}
+constexpr std::size_t kMostInPart = 256;
 
 }  // namespace
 
@@ -44,22 +26,8 @@ void RingCipher::encrypt(std::span<Ciphertext> ciphertexts) const {
   if (ciphertexts.empty()) return;
   kernels::SecretVector<Coin> coins(ciphertexts.size());
   idface::fill_with_randomness({coins.front().data(), std::span(coins).size_bytes()});
-  BufferPool& pool = on_gpus_.scheduler().pool(Contents::Secret);
-  std::size_t done = 0;
-  in_parts(on_gpus_, coins.size(), sizeof(Coin) + sizeof(Ciphertext),
-           [&](InFlightQueue& queue, const auto& card, std::size_t first, std::size_t count) {
-             queue.add({pool.take(count * sizeof(Coin)), pool.take(count * sizeof(Ciphertext)),
-                        [&, first, count](const Buffer& out) {
-                          std::memcpy(&ciphertexts[first], out.data(), out.size());
-                          done = first + count;
-                        }},
-                       [&](const InFlightQueue::Staging& pinned) {
-                         std::memcpy(pinned.in.data(), &coins[first], pinned.in.size());
-                         std::memcpy(pinned.out.data(), &ciphertexts[first], pinned.out.size());
-                         return card.encrypt({pinned.in.as<Coin>(), count},
-                                             pinned.out.as<Ciphertext>());
-                       });
-           });
+  const std::size_t done = idface::encrypt_in_parts(on_gpus_, &idface::DeviceKey::encrypt,
+                                                    kMostInPart, coins, ciphertexts);
   tbb::parallel_for(done, coins.size(),
                     [&](std::size_t i) { on_cpu_->encrypt(coins[i], ciphertexts[i]); });
   kernels::declassify(ciphertexts.data(), ciphertexts.size_bytes());  // they are encrypted now
@@ -88,7 +56,7 @@ void RingCipher::extract(std::span<const InnerProduct> products,
               });
   };
   constexpr std::size_t kEach = sizeof(InnerProduct) + sizeof(Ciphertext) + sizeof(Extract);
-  if (in_parts(on_gpus_, products.size(), kEach, add)) return;
+  if (idface::in_parts(on_gpus_, products.size(), kMostInPart, kEach, add)) return;
   tbb::parallel_for(std::size_t{0}, products.size(), [&](std::size_t i) {
     on_cpu_->extract(products[i], sources[products[i].source], *out[i]);
   });

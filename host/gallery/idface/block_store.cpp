@@ -295,9 +295,10 @@ void BlockStore::add(const idface::ColumnCipher& cipher, std::span<const std::st
                      kernels::Bytes templates, const GalleryProgress& progress) {
   const std::size_t each = idface::template_bytes(cipher.dim());
   change([&](Change& change) {
-    change.state.size.ids += count_new(change.database, ids);
+    const std::size_t new_ids = count_new(change.database, ids);
+    change.state.size.ids += new_ids;
     change.state.size.templates += ids.size();
-    const std::int64_t floor = last_slot_of(change.database, ids);
+    const std::int64_t floor = new_ids == ids.size() ? -1 : last_slot_of(change.database, ids);
     std::size_t done = 0;
     for (std::int64_t number = 0; done < ids.size(); ++number) {
       const auto row = change.rows.find(number);

@@ -8,6 +8,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "host/gallery/idface/device_batches.hpp"
+
 namespace faceveil::host::idface {
 namespace {
 
@@ -18,7 +20,7 @@ using kernels::idface::ScanShape;
 // The probes of one launch, and its blocks: the limit of a grid.
 constexpr std::size_t kMostProbes = 64, kMostBlocks = 65535;
 // What one core takes, roughly.
-constexpr double kCpuSecondsPerZero = 2e-5, kCpuSecondsPerTerm = 1e-6;
+constexpr double kCpuSecondsPerTerm = 1e-6;
 
 void check(const Block& block, std::size_t column) {
   if (block.totals != nullptr && total(block.columns[column]) != block.totals[column]) {
@@ -123,28 +125,7 @@ std::size_t GpuScanner::add_zeros(std::span<const Coin> coins,
                                   std::span<Ciphertext> ciphertexts) const {
   // Small enough that the copies of one block's columns overlap with its kernels.
   constexpr std::size_t kMost = 128;
-  std::size_t done = 0;
-  cards_.attempt(kCpuSecondsPerZero * static_cast<double>(coins.size()), [&] {
-    BufferPool& pool = cards_.scheduler().pool(Contents::Secret);
-    InFlightQueue queue(cards_.all().size());
-    for (std::size_t first = 0, count = 0; first < coins.size(); first += count) {
-      const DeviceKey& card = cards_.next();
-      count = std::min(
-          {kMost, coins.size() - first, card.device.room() / (sizeof(Ciphertext) + sizeof(Coin))});
-      queue.add({pool.take(count * sizeof(Coin)), pool.take(count * sizeof(Ciphertext)),
-                 [&, first, count](const Buffer& out) {
-                   std::memcpy(&ciphertexts[first], out.data(), out.size());
-                   done = first + count;
-                 }},
-                [&](const InFlightQueue::Staging& pinned) {
-                  std::memcpy(pinned.in.data(), &coins[first], pinned.in.size());
-                  std::memcpy(pinned.out.data(), &ciphertexts[first], pinned.out.size());
-                  return card.add_zeros({pinned.in.as<Coin>(), count}, pinned.out.as<Ciphertext>());
-                });
-    }
-    queue.complete_all();
-  });
-  return done;
+  return encrypt_in_parts(cards_, &DeviceKey::add_zeros, kMost, coins, ciphertexts);
 }
 
 void GpuScanner::hold(std::span<const Block> blocks, std::size_t columns) {
