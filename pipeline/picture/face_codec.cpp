@@ -5,6 +5,7 @@
 
 #include "pipeline/io/still.hpp"
 #include "pipeline/picture/face_pixels.hpp"
+#include "pipeline/picture/ffv1.hpp"
 
 namespace faceveil {
 namespace {
@@ -71,10 +72,12 @@ FaceCodec codec_for(FaceCoding coding, AVPixelFormat format) {
 }
 
 av::Packet encode_face(const AVFrame& picture, Rect rect, FaceCodec codec) {
+  const AVPixelFormat format = coded_format(codec, av::pixel_format(picture));
+  if (codec == FaceCodec::Ffv1 && format == AV_PIX_FMT_YUV420P)
+    return encode_ffv1_420(read_components(picture, rect));
   const Rect whole = {0, 0, rect.width, rect.height};
   const av::Picture face =
-      av::make_picture(coded_format(codec, av::pixel_format(picture)), static_cast<int>(rect.width),
-                       static_cast<int>(rect.height));
+      av::make_picture(format, static_cast<int>(rect.width), static_cast<int>(rect.height));
   if (codec == FaceCodec::Jpeg) face->color_range = AVCOL_RANGE_JPEG;
   if (is_grey(av::pixel_format(picture)) && codec == FaceCodec::Jpeg) fill_black(*face, whole);
   write_components(*face, whole, read_components(picture, rect));

@@ -4,6 +4,7 @@
 
 #include <opencv2/core.hpp>
 
+#include "pipeline/io/still.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
 namespace faceveil {
@@ -41,6 +42,36 @@ TEST(FaceCodec, ComponentsAreThoseThatFfmpegReads) {
                           picture->linesize, av_pix_fmt_desc_get(format), 0, 5,
                           static_cast<int>(index), ours.cols, 0, 2);
       EXPECT_EQ(cv::norm(ours, theirs), 0) << av_get_pix_fmt_name(format);
+    }
+  }
+}
+
+TEST(FaceCodec, OurFfv1IsFfmpegsToTheByte) {
+  cv::RNG random(1);
+  for (const Rect rect : {Rect{0, 0, 1, 1}, {0, 0, 2, 3}, {0, 0, 61, 47}, {0, 0, 1100, 6}}) {
+    // From flat, where all is runs, to noise, where codes escape.
+    for (const int spread : {1, 2, 9, 256}) {
+      for (const int blots : {0, 12}) {
+        const av::Picture face = av::make_picture(AV_PIX_FMT_YUV420P, static_cast<int>(rect.width),
+                                                  static_cast<int>(rect.height));
+        fill_black(*face, rect);
+        std::vector<cv::Mat> components = read_components(*face, rect);
+        for (cv::Mat& samples : components) {
+          random.fill(samples, cv::RNG::UNIFORM, 0, spread);
+          for (int blot = 0; blot < blots; ++blot) {
+            samples(cv::Rect(random(samples.cols), random(samples.rows), 40, 3) &
+                    cv::Rect({}, samples.size())) = random(256);
+          }
+        }
+        write_components(*face, rect, components);
+        const av::Codec codec = av::still_context(av::still_encoder(AV_CODEC_ID_FFV1), *face);
+        codec->level = 1;
+        const av::Packet theirs = av::encode_still(*codec, *face, "FFV1");
+        const av::Packet ours = encode_face(*face, rect, FaceCodec::Ffv1);
+        EXPECT_TRUE(std::equal(ours->data, ours->data + ours->size, theirs->data,
+                               theirs->data + theirs->size))
+            << rect.width << " wide, with a spread of " << spread << " and " << blots << " blots";
+      }
     }
   }
 }
