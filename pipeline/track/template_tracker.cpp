@@ -2,11 +2,14 @@
 
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/track/correlation.hpp"
+
 namespace faceveil {
 namespace {
 
 // In pixels of the patch, which is as large as the face. So a face may be its own size off course.
 constexpr int kPatch = 20, kReach = 20;
+constexpr int kNearReach = 7;  // is tried first
 // A patch is kept while it fits well, since each new one adds drift.
 constexpr float kStale = 0.85F, kBeyondDoubt = 0.9F;
 constexpr float kDetourCost = 0.2F;  // at full reach; it tells a face from its neighbour
@@ -80,25 +83,29 @@ void TemplateTracker::step(const Scene& scene) {
   previous_ = centre(box_);
   box_ += velocity_;
   fit_ = 0;
-  cv::Point best;
-  if (!patch_.empty()) {
-    cv::Mat fits;
-    cv::matchTemplate(surroundings(scene, box_, kPatch + 2 * kReach), patch_, fits,
-                      cv::TM_CCOEFF_NORMED);
-    cv::Mat_<float> scores(fits - detour_costs());
-    cv::minMaxLoc(scores, nullptr, nullptr, nullptr, &best);
-    if (fits.at<float>(best) < kBeyondDoubt) {
+  cv::Point offset;
+  for (const int reach : {kNearReach, kReach}) {
+    if (patch_.empty()) break;
+    const cv::Mat fits = correlations(surroundings(scene, box_, kPatch + 2 * reach), patch_);
+    const cv::Mat scores = fits - detour_costs()({{kReach - reach, kReach - reach}, fits.size()});
+    double score = 0;
+    cv::Point best;
+    cv::minMaxLoc(scores, nullptr, &score, nullptr, &best);
+    if (reach == kReach && fits.at<float>(best) < kBeyondDoubt) {
       // As in the Staple tracker: a head that turns or blurs loses its pattern before its colour.
       cv::minMaxLoc(scores - colour_costs(colours(scene, box_, kReach), colour_), nullptr, nullptr,
                     nullptr, &best);
     }
     fit_ = fits.at<float>(best);
+    offset = best - cv::Point(reach, reach);
+    // Not even a perfect fit further off would pay for its detour.
+    if (score >= 1 - kDetourCost * (reach + 1) / kReach) break;
   }
   if (!locked()) {
     velocity_ *= kCoasting;
     return;
   }
-  const cv::Point2f detour = cv::Point2f(best - cv::Point(kReach, kReach)) * side(box_) / kPatch;
+  const cv::Point2f detour = cv::Point2f(offset) * side(box_) / kPatch;
   box_ += detour;
   velocity_ += detour / 2;
   if (fit_ < kStale) remember(scene);
@@ -106,9 +113,7 @@ void TemplateTracker::step(const Scene& scene) {
 
 float TemplateTracker::likeness(const Scene& scene, const Box& box) const {
   if (patch_.empty()) return 0;
-  cv::Mat fits;
-  cv::matchTemplate(surroundings(scene, box, kPatch + kPatch / 2), patch_, fits,
-                    cv::TM_CCOEFF_NORMED);
+  const cv::Mat fits = correlations(surroundings(scene, box, kPatch + kPatch / 2), patch_);
   double best = 0;
   cv::minMaxLoc(fits, nullptr, &best);
   return static_cast<float>(best);
