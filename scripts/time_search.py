@@ -14,7 +14,7 @@ import numpy as np
 
 DIM = 512
 TOP = 10
-BETAS = (63, 127, 341)
+BETAS = (63, 170, 341)
 
 
 def timed(command: list[str], folder: Path) -> tuple[float, str]:

@@ -57,7 +57,7 @@ void add_encoding(CLI::App& command, EncodingOptions& options) {
   add_whole(command, "--alpha", options.alpha, 1, kMaxTernaryDim,
             "For idface: the values that a template keeps (default: two thirds)");
   add_whole(command, "--beta", options.beta, 1, kMaxTernaryDim,
-            "For idface: the values that a probe keeps (default: two thirds)");
+            "For idface: the values that a probe keeps (default: two thirds, up to 170)");
 }
 
 void add_comparison(CLI::App& command, Request& request) {

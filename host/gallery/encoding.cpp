@@ -97,8 +97,11 @@ Encoding Encoding::ternary(std::vector<float> centre, std::optional<std::size_t>
   }
   encoding.alpha_ =
       alpha.value_or(largest(usual, [&](std::size_t n) { return fits(n, beta.value_or(n)); }));
-  encoding.beta_ =
-      beta.value_or(largest(usual, [&](std::size_t n) { return fits(encoding.alpha_, n); }));
+  // A search's time goes with beta. On LFW, a narrow model loses by a smaller share of its values,
+  // and one of 512 gains little from more than these.
+  constexpr std::size_t kAmpleBeta = 170;
+  encoding.beta_ = beta.value_or(largest(std::min(usual, kAmpleBeta),
+                                         [&](std::size_t n) { return fits(encoding.alpha_, n); }));
   check_weights(dim, encoding.alpha_, encoding.beta_);
   encoding.centre_ = std::move(centre);
   return encoding;

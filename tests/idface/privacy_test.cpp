@@ -84,8 +84,9 @@ class CuriousKeyHolder : public testing::Test {
   Engine engine_{{.backend = Backend::Simd}};
   TempDir folder_;
   GallerySecretKey key_ = GallerySecretKey::generate(GalleryScheme::IdFace);
-  GallerySettings settings_{
-      key_.public_key(), Encoding::ternary(std::vector<float>(kDim)), {.given_verify = 200}};
+  GallerySettings settings_{key_.public_key(),
+                            Encoding::ternary(std::vector<float>(kDim), 341, 341),
+                            {.given_verify = 200}};
   host::idface::ColumnCipher cipher_{engine_, key_, kDim, settings_.encoding.alpha()};
   KeyHolder holder_{engine_, key_, settings_};
   std::vector<float> faces_ = std::vector<float>(kPeople * kDim);

@@ -94,7 +94,9 @@ TEST(Budget, WeightsThatDoNotFitAreRefusedAndTheDefaultsFit) {
   EXPECT_FALSE(idface::fits(usual.alpha() + 1, usual.alpha() + 1));
   EXPECT_THAT([&] { usual.for_probes(2048); }, Says<UsageError>("modulus"));
   EXPECT_EQ(usual.alpha(), 562) << "stored galleries have it";
-  EXPECT_EQ(Encoding::ternary(std::vector<float>(512)).beta(), 341);
+  EXPECT_EQ(Encoding::ternary(std::vector<float>(512)).alpha(), 341);
+  EXPECT_EQ(Encoding::ternary(std::vector<float>(512)).beta(), 170);
+  EXPECT_EQ(Encoding::ternary(std::vector<float>(128)).beta(), 85);
 }
 
 // With few columns for speed, and the largest alpha that they allow, so that no room is to spare.

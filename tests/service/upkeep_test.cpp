@@ -149,7 +149,7 @@ TEST(UpkeepOfIdFace, LetsNoOtherBetaGetRoundANewThreshold) {
   d.start();
   const auto client = connect_gallery(d.engine, d.gallery_address, {.tls = d.tls("admin")});
   ASSERT_TRUE(client->identify(one.rows(), {.beta = 200})[0].match);
-  ASSERT_EQ(d.run({"thresholds", "faces.db", "--identify-threshold", "250"}).status, 0);
+  ASSERT_EQ(d.run({"thresholds", "faces.db", "--identify-threshold", "150"}).status, 0);
   EXPECT_THAT([&] { client->identify(one.rows(), {.beta = 200}); },
               ThrowsWith<Error>("no threshold for that `beta`"));
 }

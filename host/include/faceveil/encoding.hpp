@@ -34,7 +34,7 @@ class Encoding {
   // `cuts` holds each dimension's cuts in turn.
   static Encoding lssc(std::vector<float> centre, std::vector<float> cuts);
   // An enrolled template keeps `alpha` signs, and a probe `beta`. Each is two thirds of the values
-  // by default, or as many as idface can decrypt exactly; more than that is refused.
+  // by default, but `beta` at most 170. A pair that idface cannot decrypt exactly is refused.
   static Encoding ternary(std::vector<float> centre, std::optional<std::size_t> alpha = {},
                           std::optional<std::size_t> beta = {});
 
