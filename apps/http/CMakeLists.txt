@@ -1,7 +1,7 @@
 # The one HTTP server that the programs share.
 pkg_check_modules(FACEVEIL_HTTP REQUIRED IMPORTED_TARGET cpp-httplib)
 pkg_check_modules(FACEVEIL_METRICS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
-add_library(faceveil_http STATIC metrics.cpp server.cpp)
+add_library(faceveil_http STATIC connection.cpp metrics.cpp server.cpp)
 target_link_libraries(faceveil_http PUBLIC faceveil::core PkgConfig::FACEVEIL_METRICS
                       PRIVATE PkgConfig::FACEVEIL_HTTP OpenSSL::SSL fmt::fmt)
 target_compile_options(faceveil_http PRIVATE -O1)

@@ -8,17 +8,19 @@
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <future>
 
+#include "apps/http/connection.hpp"
 #include "faceveil/error.hpp"
 #include "faceveil/files.hpp"
 
 namespace faceveil::http {
 namespace {
 
-constexpr int kThreads = 32, kPatienceSeconds = 3;
+constexpr int kThreads = 32;
 
 bool names_loopback(const std::string& host) {
   in_addr number{};
@@ -91,14 +93,46 @@ std::optional<Reply> objection_to_body(const Server::Options& options,
   return std::nullopt;
 }
 
-std::unique_ptr<httplib::Server> make_server(const Server::Options& options) {
-  if (options.certificate.empty()) return std::make_unique<httplib::Server>();
-  auto server =
-      std::make_unique<httplib::SSLServer>(options.certificate.c_str(), options.key.c_str());
-  if (server->is_valid() && SSL_CTX_check_private_key(server->ssl_context()) == 1) return server;
+using Tls = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
+
+Tls tls_of(const Server::Options& options) {
+  if (options.certificate.empty()) return {nullptr, SSL_CTX_free};
+  Tls tls(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  if (tls && SSL_CTX_set_min_proto_version(tls.get(), TLS1_2_VERSION) == 1 &&
+      SSL_CTX_use_certificate_chain_file(tls.get(), options.certificate.c_str()) == 1 &&
+      SSL_CTX_use_PrivateKey_file(tls.get(), options.key.c_str(), SSL_FILETYPE_PEM) == 1 &&
+      SSL_CTX_check_private_key(tls.get()) == 1) {
+    return tls;
+  }
   throw Error(fmt::format("{} and {} are not a certificate and its key, in PEM",
                           options.certificate, options.key));
 }
+
+// Answers one request a connection, since an idle one would hold a thread.
+class GuardedServer : public httplib::Server {
+ public:
+  explicit GuardedServer(const http::Server::Options& options)
+      : tls_(tls_of(options)), max_body_bytes_(options.max_body_bytes) {}
+
+ private:
+  bool process_and_close_socket(socket_t socket) override {
+    Connection connection(socket, tls_.get(), [this] { return svr_sock_ == INVALID_SOCKET; });
+    return answer(connection);
+  }
+
+  bool answer(auto& connection) {
+    bool closed = false;
+    const auto after_head = [&](httplib::Request&) { connection.allow_body(max_body_bytes_); };
+    if constexpr (requires { this->process_request(connection, true, closed, after_head); }) {
+      return this->process_request(connection, true, closed, after_head);
+    } else {  // later versions take the two addresses
+      return this->process_request(connection, "", 0, "", 0, true, closed, after_head);
+    }
+  }
+
+  Tls tls_;
+  std::size_t max_body_bytes_;
+};
 
 void send(const Reply& reply, const httplib::Request& request, httplib::Response& response) {
   // Ranges are not served: the library would hold every part of one in memory.
@@ -144,6 +178,18 @@ std::string random_token() {
   return fmt::format("{:02x}", fmt::join(bytes, ""));
 }
 
+void check_token(std::string_view token, const std::string& source) {
+  constexpr std::size_t kShortest = 16;
+  // The library would take %41 in a header for A.
+  const auto is_plain = [](unsigned char letter) { return std::isgraph(letter) && letter != '%'; };
+  if (token.size() >= kShortest && std::ranges::all_of(token, is_plain)) return;
+  throw Error(
+      fmt::format("{} must start with a token of at least {} characters of ASCII, without a space "
+                  "or %, and not "
+                  "be saved as UTF-16; 'openssl rand -hex 16' makes one",
+                  source, kShortest));
+}
+
 bool is_same_token(const std::string& given, const std::string& expected) {
   return given.size() == expected.size() &&
          CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
@@ -156,7 +202,7 @@ struct Server::Running {
 
 Server::Server(Address address, Handler handler, Options options)
     : address_(std::move(address)), running_(std::make_unique<Running>()) {
-  running_->server = make_server(options);
+  running_->server = std::make_unique<GuardedServer>(options);
   httplib::Server& server = *running_->server;
   server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   // The library's own options would let a second process share the port.
@@ -164,9 +210,6 @@ Server::Server(Address address, Handler handler, Options options)
     const int yes = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
   });
-  // An idle connection would hold a thread.
-  server.set_keep_alive_max_count(1).set_keep_alive_timeout(kPatienceSeconds);
-  server.set_read_timeout(kPatienceSeconds).set_write_timeout(kPatienceSeconds);
   server.set_default_headers({{"Cache-Control", "no-store"},
                               {"Content-Security-Policy",
                                "default-src 'self'; media-src 'self' blob:; img-src 'self' blob: "

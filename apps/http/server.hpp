@@ -45,6 +45,8 @@ std::optional<Reply> page_file(const PageFiles& files, const std::string& path);
 
 // 128 random bits, in hexadecimal.
 std::string random_token();
+// Throws Error, which names `source`, for a token that is too short or that no header could carry.
+void check_token(std::string_view token, const std::string& source);
 // In constant time.
 bool is_same_token(const std::string& given, const std::string& expected);
 

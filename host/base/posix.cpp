@@ -24,6 +24,11 @@ bool write_all(int file, std::span<const char> bytes) {
   return true;
 }
 
+struct stat status_at(const std::filesystem::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status : decltype(status){};
+}
+
 std::filesystem::path folder_of(const std::filesystem::path& path) {
   return path.has_parent_path() ? path.parent_path() : ".";
 }
@@ -31,7 +36,7 @@ std::filesystem::path folder_of(const std::filesystem::path& path) {
 void sync_file(const std::filesystem::path& path, const std::string& name) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (file.get() < 0 || fsync(file.get()) != 0) {
-    throw Error(fmt::format("cannot write {}: {}", name, last_error()));
+    throw write_error(name);
   }
 }
 
@@ -47,5 +52,15 @@ void sync_name(const std::filesystem::path& path) {
 namespace faceveil {
 
 std::string last_error() { return std::generic_category().message(errno); }
+
+Error read_error(const std::filesystem::path& path) {
+  const std::string cause = last_error();
+  return Error(fmt::format("cannot read {}: {}", path.string(), cause));
+}
+
+Error write_error(const std::filesystem::path& path) {
+  const std::string cause = last_error();
+  return Error(fmt::format("cannot write {}: {}", path.string(), cause));
+}
 
 }  // namespace faceveil

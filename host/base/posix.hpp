@@ -1,6 +1,9 @@
 // File descriptors, and what it takes for a file to survive a power cut.
 #pragma once
 
+#include <sys/stat.h>
+
+#include <cstdint>
 #include <filesystem>
 #include <span>
 #include <string>
@@ -24,6 +27,13 @@ class Descriptor {
 
 // False if it failed, with the cause in errno.
 [[nodiscard]] bool write_all(int file, std::span<const char> bytes);
+
+// Zeros if there is no such file.
+struct stat status_at(const std::filesystem::path& path);
+// When a file or its attributes last changed, in nanoseconds.
+inline std::int64_t change_time(const struct stat& status) {
+  return status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec;
+}
 
 // The folder that holds a file: "." for a bare name.
 std::filesystem::path folder_of(const std::filesystem::path& path);

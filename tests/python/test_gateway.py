@@ -10,7 +10,7 @@ import socket
 import ssl
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -175,6 +175,33 @@ def test_a_body_is_refused_before_it_is_sent(site, token, length, status):
         assert connection.recv(12) == f"HTTP/1.1 {status}".encode()
 
 
+def test_a_refusal_reaches_a_client_that_sends_its_whole_body_first(site):
+    caller = site.gateway("staff.db", "-i", "office.key")
+    assert caller("POST", "/v1/verify", " " * 17_000_000)[0] == 413
+
+
+def test_a_head_without_an_end_is_cut_off(site):
+    url = urlsplit(site.gateway("staff.db", "-i", "office.key").url)
+    with socket.create_connection((url.hostname, url.port)) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\n" + b"A: b\r\n" * 10_000 + b"\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+def test_a_client_that_dawdles_does_not_keep_it_from_stopping(site):
+    caller = site.gateway("staff.db", "-i", "office.key")
+    url = urlsplit(caller.url)
+    with socket.create_connection((url.hostname, url.port)) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nA: ")
+        assert caller("GET", "/health")[0] == 200
+        site.last.terminate()
+        while site.last.poll() is None:
+            with suppress(OSError):
+                connection.sendall(b"b")
+            with suppress(subprocess.TimeoutExpired):
+                site.last.wait(0.05)
+    assert site.last.returncode == 0
+
+
 def test_it_keeps_its_certificates_roles_and_limits(site):
     address = site.servers("--rate", 8)
     site.gateway_as("admin", address)("POST", "/v1/people", {"id": "ana", "embedding": face(1)})
@@ -207,8 +234,10 @@ def test_it_needs_a_token_and_beyond_loopback_tls(site):
     words = ["serve-http", "staff.db", "-i", "office.key", "--token-file"]
     exposed = site.run(*words, "token", "--listen", "0.0.0.0:0", check=False)
     assert (exposed.returncode, "--https-certificate" in exposed.stderr) == (2, True)
-    (site.folder / "short").write_text("secret")
-    assert "at least 16" in site.run(*words, "short", "--listen", "127.0.0.1:0", check=False).stderr
+    for token in ("secret", "%41" * 8):
+        (site.folder / "bad").write_text(token)
+        refused = site.run(*words, "bad", "--listen", "127.0.0.1:0", check=False)
+        assert "at least 16" in refused.stderr
 
     request = "openssl req -x509 -newkey ed25519 -nodes -keyout k.pem -out c.pem -subj /CN=gateway"
     words = [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"]

@@ -48,17 +48,10 @@ http::Reply json_error(int status, const char* reason, const std::string& messag
 }
 
 void Token::read(const std::string& path) {
-  constexpr std::size_t kShortest = 16;
   std::string text;
   open_input(path) >> text;
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  if (text.size() < kShortest ||
-      !std::ranges::all_of(text, [](unsigned char letter) { return std::isgraph(letter) != 0; })) {
-    throw Error(
-        fmt::format("{} must start with a token of at least {} characters of ASCII, and not "
-                    "be saved as UTF-16; 'openssl rand -hex 16' makes one",
-                    path, kShortest));
-  }
+  text = without_byte_order_mark(text);
+  http::check_token(text, path);
   const std::lock_guard lock(mutex_);
   text_ = text;
 }

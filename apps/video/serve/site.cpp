@@ -206,14 +206,12 @@ class SiteReader {
 
  private:
   void take(const Setting& setting) {
-    constexpr std::size_t kShortestToken = 16;
     const std::string& key = setting.key;
     if (key == "listen") {
       site_.listen = http::Address::parse(setting.value());
     } else if (key == "token_file") {
       site_.token = read_secret(base_ / setting.value(), "token").text();
-      if (site_.token.size() < kShortestToken)
-        throw Error("a token has at least 16 characters; 'openssl rand -hex 16' makes one");
+      http::check_token(site_.token, setting.value());
     } else if (key == "keep_gigabytes") {
       site_.keep_gigabytes = retention_limit(setting);
     } else if (key == "input" || key == "publish" || key == "hls") {

@@ -1,4 +1,4 @@
-// What a site's file asks for. docs/service.md lists its keys.
+// What a site's file asks for. docs/formats/site.md lists its keys.
 #pragma once
 
 #include "apps/http/server.hpp"

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "faceveil/error.hpp"
+
 namespace faceveil {
 
 // Pipes will do too.
@@ -34,5 +36,14 @@ std::filesystem::path working_name(const std::filesystem::path& path);
 
 // errno in words.
 std::string last_error();
+// "cannot read PATH: " and "cannot write PATH: ", with errno in words.
+Error read_error(const std::filesystem::path& path);
+Error write_error(const std::filesystem::path& path);
+
+// Editors on Windows put one at the start of UTF-8.
+constexpr std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.starts_with(kMark) ? text.substr(kMark.size()) : text;
+}
 
 }  // namespace faceveil
