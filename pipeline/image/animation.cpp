@@ -26,6 +26,12 @@ class TallAnimation : public Animation {
     constexpr int kTooShort = 10, kInstead = 100;  // as browsers have it
     frames_ = with_vips(
         failure_, [&] { return load(first.kind(), file, vips::VImage::option()->set("n", -1)); });
+    // A WebP file is decoded whole.
+    constexpr std::int64_t kMostWebpPixels = 2'000'000'000;
+    if (first.kind() == Kind::Webp &&
+        std::int64_t{frames_.width()} * frames_.height() > kMostWebpPixels) {
+      throw Error(name + " has over 2,000 megapixels in its frames; convert it to a video first");
+    }
     if (frames_.get_typeof("delay") != 0) delays_ = frames_.get_array_int("delay");
     delays_.resize(first.pages());
     std::ranges::replace_if(delays_, [](int delay) { return delay <= kTooShort; }, kInstead);

@@ -38,10 +38,10 @@ std::unique_ptr<AsVideo> AsVideo::open(AVIOContext& source, const std::string& n
   const std::optional<Kind> kind = kind_of(as_bytes(start));
   const bool is_animated_webp =
       kind == Kind::Webp && start.size() > 20 && start[15] == 'X' && (start[20] & 2) != 0;
-  // FFmpeg's reader of GIF needs to seek.
+  // FFmpeg's reader of GIF needs to seek, and takes damage for the end.
   const bool stands_alone = kind == Kind::Heic || kind == Kind::Avif || kind == Kind::Tiff ||
                             is_animated_webp || is_avif_sequence(as_bytes(start)) ||
-                            (kind == Kind::Gif && source.seekable == 0);
+                            kind == Kind::Gif;
   const bool is_named = is_file && is_photo_name(name) &&
                         (kind == Kind::Jpeg || kind == Kind::Png || kind == Kind::Webp);
   if (!stands_alone && !is_named) return nullptr;

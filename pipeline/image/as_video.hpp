@@ -11,7 +11,7 @@ namespace faceveil::image {
 class AsVideo {
  public:
   // Null, with `source` where it was, if FFmpeg is to read it: what is no picture, or may be a
-  // series of them, and animated PNG, and a GIF file. Throws Error for a picture that no video can
+  // series of them, and animated PNG. Throws Error for a picture that no video can
   // hold.
   static std::unique_ptr<AsVideo> open(AVIOContext& source, const std::string& name, bool is_file);
 

@@ -8,6 +8,7 @@
 #include "faceveil/printable.hpp"
 #include "faceveil/video.hpp"
 #include "host/recording/sealed_photo.hpp"
+#include "pipeline/image/gif.hpp"
 #include "pipeline/image/heif.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/segments.hpp"
@@ -127,7 +128,7 @@ std::vector<std::uint8_t> read_picture_file(const std::filesystem::path& path,
   refuse_unreadable_kind(path, as_bytes(start));
   std::vector<std::uint8_t> bytes(start.begin(), start.end());
   if (kind_of(bytes)) bytes = read_picture_stream(*source, name);
-  if (stop && stop()) throw Error(std::string(av::kInterrupted));
+  av::throw_if_stopped(stop);
   if (bytes.empty()) throw Error(name + " is empty");
   return bytes;
 }
@@ -156,6 +157,7 @@ Image::Image(Bytes file, std::string name)
       name_(std::move(name)),
       kind_(require_kind(file, name_)),
       state_(std::make_unique<State>(file)) {
+  if (kind_ == Kind::Gif && !is_whole_gif(file)) throw Error(unreadable(name_));
   if (const AVCodecID codec = ffmpeg_codec(kind_); codec != AV_CODEC_ID_NONE) {
     state_->decoded = packed(*av::decode_picture_file(codec, file, kMaxPixels, unreadable(name_)));
   }

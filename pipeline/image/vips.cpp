@@ -44,6 +44,8 @@ VImage load(Kind kind, Bytes file, vips::VOption* options, VipsFailOn fail_on) {
   if (kind == Kind::Tiff) loader = "tiffload_source";
   // Its own limit is 16,384 pixels a side, which panoramas pass.
   if (kind == Kind::Heic || kind == Kind::Avif) options->set("unlimited", true);
+  // This loader reads in no sequence, whatever it is asked.
+  if (kind == Kind::Webp) options->set("memory", true);
   VImage loaded;
   // In sequence, or a large picture would go to a temporary file, faces and all.
   VImage::call(loader,

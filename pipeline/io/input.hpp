@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "faceveil/error.hpp"
 #include "pipeline/io/ffmpeg.hpp"
 
 namespace faceveil::av {
@@ -13,6 +14,10 @@ namespace faceveil::av {
 using Stop = std::function<bool()>;
 
 inline constexpr std::string_view kInterrupted = "interrupted; nothing was written";
+
+inline void throw_if_stopped(const Stop& stop) {
+  if (stop && stop()) throw Error(std::string(kInterrupted));
+}
 
 inline bool is_url(std::string_view name) { return name.find("://") != std::string_view::npos; }
 

@@ -290,6 +290,28 @@ TEST_F(Photos, InAFolderBecomePhotosAndSidecarsArePassedOver) {
   EXPECT_EQ(frame_times("back/moving.webp.mp4"), (std::vector{0.0, 0.1, 0.2}));
 }
 
+TEST_F(Photos, NoneGoesThroughATemporaryFile) {
+  sh("ffmpeg -f lavfi -i testsrc2=96x64:10:0.3 moving.webp");
+  const std::string encrypt =
+      "TMPDIR=/no/such/folder VIPS_DISC_THRESHOLD=1 faceveil encrypt -fr m.pub --detector none ";
+  for (const std::string kind : {"webp", "gif", "tif", "heic", "jpg", "png"})
+    EXPECT_THAT(shell("vips copy scene.png a." + kind + " && " + encrypt + "-o out.jpg a." + kind),
+                Succeeds())
+        << kind;
+  EXPECT_THAT(shell(encrypt + "moving.webp -o out.mp4"), Succeeds());
+}
+
+TEST_F(Photos, AGifThatIsDamagedPartWayDoesNotPassForWhole) {
+  sh("ffmpeg -f lavfi -i testsrc2=96x64:10:1 whole.gif");
+  const std::string whole = bytes("whole.gif");
+  const std::size_t frame = whole.find("\x21\xF9\x04", whole.size() / 2);
+  write_file(path("cut.gif"), whole.substr(0, frame + 40));
+  write_file(path("broken.gif"), std::string(whole).replace(frame, 30, 30, '\x55'));
+  EXPECT_THAT(conceal("whole.gif -o out.mp4"), Succeeds());
+  for (const std::string name : {"cut.gif", "broken.gif"})
+    EXPECT_THAT(conceal(name + " -o out.mp4"), ExitsWith(1, "cut short or damaged")) << name;
+}
+
 TEST_F(Photos, EachUnreadableOneInAFolderHasItsOwnCause) {
   sh(R"(mkdir in; vips copy scene.png a.jpg
         for n in $(seq 20); do head -c 1500 a.jpg >in/$n.jpg; head -c 300 scene.png >in/$n.png; done)");
