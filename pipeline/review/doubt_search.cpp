@@ -17,7 +17,7 @@ constexpr float kLostTrackRank = 0.5F;  // as a sighting's confidence
 bool is_settled(const Doubt& doubt, const TrackList& tracks) {
   const float share = doubt.confidence >= kClearSighting ? 0.85F : 0.5F;
   // What was lost is a mask, whose face is smaller.
-  const Box face = grown(box_of(doubt.place), doubt.confidence ? 0 : -0.17F);
+  const Box face = doubt.confidence ? box_of(doubt.place) : face_in(box_of(doubt.place));
   return std::ranges::any_of(tracks.all(), [&](const auto& entry) {
     return entry.second.state != TrackState::Removed &&
            std::ranges::any_of(entry.second.at(doubt.place.frame), [&](const Region& mask) {

@@ -18,7 +18,7 @@ FaceIndex::FaceIndex(const std::filesystem::path& path, const RecordingFile& rec
       time_base_(recording.file().video().time_base) {
   constexpr std::size_t kUsualFields = 1024;
   constexpr int kReadAhead = 256;  // packets, which the disk then fetches side by side
-  if (!file_) throw Error(fmt::format("cannot read {}: {}", name_, last_error()));
+  if (!file_) throw read_error(name_);
   AVStream* track = recording.file().streams()[recording.face_track().index];
   const int entries = avformat_index_get_entries_count(track);
   const std::uint64_t file_bytes = recording.file().bytes();

@@ -11,6 +11,9 @@ inline Box box_of(const Region& region) {
   return cv::Rect(region.x, region.y, region.width, region.height);
 }
 
+// The face that a mask of the default margin hides.
+inline Box face_in(const Box& mask) { return grown(mask, -0.17F); }
+
 // Reads frames in any order, on one thread at a time.
 class Cursor {
  public:

@@ -11,6 +11,7 @@
 #include "pipeline/picture/masks.hpp"
 #include "pipeline/picture/transparency.hpp"
 #include "pipeline/picture/upright_region.hpp"
+#include "pipeline/review/bystanders.hpp"
 #include "pipeline/review/doubt_search.hpp"
 #include "pipeline/review/following.hpp"
 #include "pipeline/seal/photo.hpp"
@@ -116,7 +117,7 @@ struct Review::Impl {
     const DoubtSearch::Pause pause(search);
     footage->outline.tracks.check(box);
     const auto read = [&](std::uint64_t frame) {
-      if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
+      av::throw_if_stopped(observer.stop);
       if (observer.progress)
         observer.progress({std::max(frame, box.frame) - std::min(frame, box.frame)});
       return picture(frame);
@@ -231,8 +232,12 @@ VideoSummary Review::hand_over(const TrackList& tracks, const AccessRequest& req
   }
   if (!is_there) throw UsageError("none of those tracks is in that range");
 
+  const auto bystanders =
+      find_bystanders(impl_->engine, *impl_->footage, impl_->detector, tracks, request, observer);
   const auto prepare = [&](Frame& frame) {
     std::vector<Region> own, others;
+    if (const auto seen = bystanders.find(frame.index); seen != bystanders.end())
+      others = seen->second;
     for (const TrackState state : {TrackState::Concealed, TrackState::Revealed}) {
       for (const Region& box : tracks.at(frame.index, state))
         (request.tracks.contains(box.track) ? own : others).push_back(box);

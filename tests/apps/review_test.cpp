@@ -120,6 +120,19 @@ TEST_F(Reviewing, HandsOverAnExcerptInWhichEverybodyElseIsGone) {
   EXPECT_TRUE(is_black("hers.mp4", "4,4,20,20"));
 }
 
+TEST_F(Reviewing, AlsoBlacksOutAFaceThatHasNoTrack) {
+  ffmpeg("-i sample.mp4 -frames:v 4 -an in.mp4");
+  write_file(path("boxes.csv"),
+             "frame,x,y,w,h,track\n0,110,110,140,160,1\n1,110,110,140,160,1\n"
+             "2,110,110,140,160,1\n3,110,110,140,160,1\n");
+  ASSERT_THAT(encrypt_boxes("in.mp4 --lossless -o veiled.mp4"), Succeeds());
+  const auto review = open("veiled.mp4");
+  review->hand_over(review->outline().tracks, {{1}, 0, 3}, {path("hers.mkv")},
+                    {.encoding = {.lossless = true}}, {});
+  EXPECT_TRUE(is_black("hers.mkv", "500,136,50,56"));
+  EXPECT_EQ(luma("hers.mkv", "134,136,92,106"), luma("in.mp4", "134,136,92,106"));
+}
+
 TEST_F(Reviewing, OfAPhotoKeepsItsOriginalButHandsOverOnlyAPicture) {
   make_clip(1, "-pix_fmt gray in.png");
   make_recording("in.png", 1, "veiled.png");
