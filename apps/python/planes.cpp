@@ -22,16 +22,18 @@ std::string shape_text(const Array& array) {
 }
 
 Array import_array(nb::handle given, PixelLayout layout, Access access) {
+  // A capsule can be imported only once, and a refusal leaves it whole.
   Array array;
-  if (!nb::try_cast(given, array, false) || array.dtype() != sample_type(layout)) {
+  nb::ndarray<> writable;
+  const bool is_writable = access == Access::Write && nb::try_cast(given, writable, false);
+  if (is_writable) array = Array(writable);
+  if ((!is_writable && !nb::try_cast(given, array, false)) ||
+      array.dtype() != sample_type(layout)) {
     throw Error(fmt::format("a frame of this layout must be an array of native uint{}",
                             sample_type(layout).bits));
   }
-  // A capsule can be imported only once, and does not say whether it may be written.
-  if (nb::ndarray<> writable; access == Access::Write && !PyCapsule_CheckExact(given.ptr()) &&
-                              !nb::try_cast(given, writable, false)) {
+  if (access == Access::Write && !is_writable)
     throw UsageError("a frame is changed in place, and so must be a writable array");
-  }
   if (array.device_type() != nb::device::cpu::value &&
       array.device_type() != nb::device::cuda::value &&
       array.device_type() != nb::device::cuda_host::value) {

@@ -43,7 +43,7 @@ bool is_built() { return true; }
 int count_devices() {
   int driver = 0;
   check(cudaDriverGetVersion(&driver), "asking for the driver's version");
-  if (driver == 0) throw DeviceError("no NVIDIA driver is installed");
+  if (driver == 0) throw NoDriver();
   // A driver runs every runtime of its own major version.
   if (driver / 1000 < CUDART_VERSION / 1000) {
     throw DeviceError(fmt::format(
@@ -65,6 +65,7 @@ Properties properties(int device) {
 }
 
 void select(int device) {
+  KeptSelection::note(device);
   check(cudaSetDevice(device), "selecting the device");
   static_cast<void>(cudaGetLastError());
 }

@@ -4,7 +4,9 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "faceveil/error.hpp"
 #include "kernels/common/stream.hpp"
@@ -17,6 +19,12 @@ namespace faceveil::host {
 class DeviceError : public Error {
  public:
   using Error::Error;
+};
+
+// The machine was never meant to use a GPU, so that it uses none is no news.
+class NoDriver : public DeviceError {
+ public:
+  NoDriver() : DeviceError("no NVIDIA driver is installed") {}
 };
 
 }  // namespace faceveil::host
@@ -48,6 +56,35 @@ Properties properties(int device);
 // Also clears an error that the calling program has left, which would be taken for a launch's.
 void select(int device);
 int selected();
+
+// For work on a thread of the calling program: it gets back the device that it had selected.
+class KeptSelection {
+ public:
+  KeptSelection() : outer_(std::exchange(innermost, this)) {}
+  KeptSelection(const KeptSelection&) = delete;
+  KeptSelection& operator=(const KeptSelection&) = delete;
+  ~KeptSelection() {
+    innermost = outer_;
+    try {
+      if (callers_ && *callers_ != latest_) select(*callers_);
+    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): its next call will hear of it
+    }
+  }
+
+  // For `select`. Work that selects nothing thus calls no driver.
+  static void note(int device) {
+    if (innermost == nullptr) return;
+    if (!innermost->callers_) innermost->callers_ = selected();
+    innermost->latest_ = device;
+  }
+
+ private:
+  static inline thread_local KeptSelection* innermost = nullptr;
+  KeptSelection* outer_;
+  std::optional<int> callers_;
+  int latest_ = 0;
+};
+
 std::size_t free_memory();
 
 OwnedStream make_stream();

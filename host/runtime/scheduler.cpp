@@ -58,6 +58,9 @@ void Scheduler::open() {
         reasons.push_back(fmt::format("GPU {}: {}", number, error.what()));
       }
     }
+  } catch (const NoDriver& error) {
+    leave_out({error.what()});
+    return;
   } catch (const DeviceError& error) {
     reasons.emplace_back(error.what());
   }

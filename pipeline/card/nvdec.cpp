@@ -1,6 +1,7 @@
 #include "pipeline/card/nvdec.hpp"
 
 #include "pipeline/io/decoder.hpp"
+#include "pipeline/io/log.hpp"
 
 namespace faceveil {
 namespace {
@@ -68,6 +69,8 @@ Nvdec::~Nvdec() {
 
 void Nvdec::send(const AVPacket* packet) {
   check_codec(avcodec_send_packet(codec_.get(), packet), kNvdecFailure);
+  // The HEVC decoder makes up a missing reference, and tells only its log.
+  if (av::complained_of("Could not find ref")) throw CodecFailure("NVDEC lacks a reference");
 }
 
 // The decoder has few surfaces, and they are read-only, so each picture is copied to one of ours.
@@ -89,6 +92,8 @@ av::Picture Nvdec::receive() {
       (decoded->flags & AV_FRAME_FLAG_CORRUPT) != 0 || !was_decoded_whole(*decoded)) {
     throw CodecFailure("NVDEC met a damaged picture");
   }
+  // The card's status is that of the second field alone.
+  if (av::field_order(*decoded) != AV_FIELD_PROGRESSIVE) throw CodecFailure("NVDEC met fields");
 
   const bool deep = reinterpret_cast<AVHWFramesContext*>(decoded->hw_frames_ctx->data)->sw_format ==
                     AV_PIX_FMT_P010;

@@ -69,6 +69,11 @@ av::Picture Nvenc::to_cuda(const AVFrame& picture) {
   frame->sample_aspect_ratio = codec_->sample_aspect_ratio;
   frame->hw_frames_ctx = av::allocated(av_buffer_ref(codec_->hw_frames_ctx));
   frame->buf[0] = av::buffer_owning(std::make_unique<host::Timeline::Block>(std::move(memory)));
+  if (const AVFrameSideData* captions = av_frame_get_side_data(&picture, AV_FRAME_DATA_A53_CC)) {
+    const AVFrameSideData* copy =
+        av::allocated(av_frame_new_side_data(frame.get(), captions->type, captions->size));
+    std::copy_n(captions->data, captions->size, copy->data);
+  }
   for (int plane = 0; plane < 2; ++plane) {
     frame->data[plane] = surface.planes[plane];
     frame->linesize[plane] = static_cast<int>(surface.strides[plane]);

@@ -107,6 +107,8 @@ av::Picture copy_of(const VideoFrame& frame, Card& card) {
     timeline.follow(frame.gpu->stream);
     host::picture::convert(timeline, pixels, own);
     timeline.precede(frame.gpu->stream);
+    // An owner that is let go may hand the memory to any stream.
+    if (frame.owner) timeline.wait(timeline.now());
     copy = wrap_on_card(frame, card, own, own.memory);
   });
   return copy;

@@ -22,6 +22,7 @@ void give_back(const AVFrame& picture, std::span<const Rect> changed, const Vide
 // Calls `work`, and says so if a card's failure ends it.
 template <class Work>
 auto with_frames_at_stake(Work work) {
+  const host::cuda::KeptSelection callers_device;
   try {
     return work();
   } catch (const host::DeviceError& error) {

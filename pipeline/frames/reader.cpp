@@ -23,11 +23,8 @@ VideoFrame card_frame(const AVFrame& picture, PixelLayout layout, const Card& ca
   struct Loan {
     ~Loan() {
       // This runs on the caller's thread at any time, and so leaves its device as it was.
-      host::cuda::regardless([&] {
-        const int callers = host::cuda::selected();
-        timeline.follow(stream);
-        host::cuda::select(callers);
-      });
+      const host::cuda::KeptSelection callers_device;
+      host::cuda::regardless([&] { timeline.follow(stream); });
     }
 
     host::Timeline& timeline;

@@ -45,6 +45,8 @@ void set_quality(Options& settings, const AVCodec& encoder, const EncoderOptions
     const double crf = options.crf.value_or(kDefaultCrf);
     if (options.crf) require(quality != nullptr, "crf");
     if (!std::isfinite(crf)) throw UsageError("`crf` must be a number");
+    if (is_nvenc(encoder) && crf < 1)
+      throw UsageError("NVENC takes a `crf` below 1 for none; give 1, or `lossless`");
     if (quality != nullptr) settings.set(quality, fmt::to_string(crf));
   } else if (options.crf) {
     throw UsageError("`lossless` and `crf` contradict each other");

@@ -124,6 +124,21 @@ TEST_P(OwnFrames, AreMaskedAndRestoredInPlace) {
   }
 }
 
+TEST_F(OnCard, TheCallerKeepsTheDeviceThatItHadSelected) {
+  simt::reset({.devices = 2, .memory = kCardMemory});
+  const std::unique_ptr<Engine> engine = engine_on(On::Card);
+  cuda::select(0);
+  const cuda::OwnedStream stream = cuda::make_stream();
+  const Held held(PixelLayout::Nv12, picture_in(PixelLayout::Nv12, 0), stream.get());
+  FrameEncryptor encryptor(*engine, std::vector{key.public_key()},
+                           {.detection = {.detector = Detector::None}});
+  cuda::select(1);
+  const std::size_t at_once = encryptor.push(held.frame, {&kBox, 1}).size();
+  EXPECT_EQ(cuda::selected(), 1);
+  EXPECT_EQ(at_once + encryptor.finish().size(), 1);
+  EXPECT_EQ(cuda::selected(), 1);
+}
+
 TEST_P(OwnFrames, ThatCannotBeRightAreRefused) {
   Held first = hold(PixelLayout::Nv12, 0), second = hold(PixelLayout::Nv12, 1);
   FrameEncryptor encryptor(*engine, recipients, given);

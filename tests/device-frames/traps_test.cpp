@@ -1,4 +1,4 @@
-// What goes wrong if FFmpeg's NVDEC and NVENC are used as they come; docs/gpu.md lists it.
+// What goes wrong if FFmpeg's NVDEC and NVENC are used as they come; kernels/README.md lists it.
 #include "pipeline/card/card.hpp"
 #include "pipeline/source/reader.hpp"
 #include "tests/device-frames/card_workspace.hpp"
@@ -78,6 +78,20 @@ TEST_F(Trap, TheLeftAndTheTopAreCropped) {
   EXPECT_EQ(summary.width, 88);
   EXPECT_EQ(summary.height, 54);
   EXPECT_TRUE(shows_masked("veiled.mp4", "in.h264"));
+}
+
+TEST_F(Trap, CaptionsReachNvenc) {
+  const std::filesystem::path source = data_path("reported/closed-captions.mp4");
+  REQUIRE_DATA(source);
+  ffmpeg("-i " + source.string() + " -frames:v 10 -vf scale=96:64 -an in.mp4");
+  EXPECT_EQ(places(encrypt_on(On::Card)), kAllOnCard);
+  EXPECT_GT(mock::counters().captions, 0);
+}
+
+TEST_F(Trap, FieldsAreDecodedOnTheCpu) {
+  make_source(6, "-flags +ildct+ilme");
+  EXPECT_THAT(places(encrypt_on(On::Card)), HasSubstr("decode=cpu"));
+  EXPECT_TRUE(shows_masked("veiled.mp4"));
 }
 
 TEST_F(Trap, ADamagedPictureDoesNotPassForWhole) {

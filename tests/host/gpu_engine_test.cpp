@@ -151,7 +151,11 @@ TEST_F(GpuEngine, AnUnusableGpuIsExplainedOnceAndTheCpuTakesOver) {
     engine.open_gpus();
     EXPECT_TRUE(round_trip(engine, small));
     EXPECT_EQ(engine.backend(), Backend::Simd);
-    EXPECT_THAT(warnings, ElementsAre(HasSubstr(reason)));
+    if (config.driver == 0) {
+      EXPECT_THAT(warnings, ElementsAre());
+    } else {
+      EXPECT_THAT(warnings, ElementsAre(HasSubstr(reason)));
+    }
     const auto insist = [&] {
       Engine strict(options(Backend::Cuda));
       round_trip(strict, small);

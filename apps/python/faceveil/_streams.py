@@ -38,12 +38,17 @@ def _planes(frame: Any) -> list[Any]:
     return planes
 
 
+def _capsule(plane: Any) -> object:
+    """Its library puts the work that fills it before ours. A mask on a copy hides nothing."""
+    try:
+        return plane.__dlpack__(stream=_LEGACY_DEFAULT_STREAM, max_version=(1, 0), copy=False)
+    except TypeError:  # DLPack before 1.0, which never copies
+        return plane.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+
+
 def _exported(frame: Any) -> list[object]:
-    """On a card, the array's library puts the work that fills it before ours."""
     return [
-        plane.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
-        if plane.__dlpack_device__()[0] == _CUDA
-        else plane
+        _capsule(plane) if plane.__dlpack_device__()[0] == _CUDA else plane
         for plane in _planes(frame)
     ]
 
@@ -76,7 +81,7 @@ class _Intake:
 class FrameEncryptor:
     """Masks frames in place, on the host or on a card, and seals their faces into packets.
 
-    A frame is one array, or a tuple of its planes: see docs/frames.md.
+    A frame is one array, or a tuple of its planes: see docs/formats/frames.md.
     """
 
     def __init__(

@@ -22,7 +22,7 @@ struct Config {
 };
 
 struct Counters {
-  int decoded = 0, encoded = 0, b_frames = 0;
+  int decoded = 0, encoded = 0, b_frames = 0, captions = 0;
   int copies = 0;          // by FFmpeg, all of which fail
   int own_contexts = 0;    // that FFmpeg has asked for, beside the runtime's
   int most_mapped = 0;     // of one decoder's surfaces, at one time

@@ -85,6 +85,9 @@ class Session {
       if (before) planes = std::move(before);
     }
     planes->pts = static_cast<std::int64_t>(picture.inputTimeStamp);
+    const std::uint32_t captions =
+        is_h264_ ? picture.codecPicParams.h264PicParams.seiPayloadArrayCnt : 0;
+    with_state([&](const Config&, Counters& counted) { counted.captions += captions > 0 ? 1 : 0; });
     *waiting_.emplace_back(static_cast<Bitstream*>(picture.outputBitstream)) = {};
     if (!code(planes.get())) return NV_ENC_ERR_GENERIC;
     // x264 is some pictures behind, which FFmpeg's own delay in locking covers.
