@@ -157,7 +157,6 @@ class OpenGallery {
     std::vector<Match> found;
     run(LongCall(progress), [&](LongCall& call) {
       options.progress = call.cancelling_progress();
-      options.on_incomplete = [] { log("warning", "damaged templates were not searched"); };
       found = work(options);
     });
     const nb::object type = python_type("Match");

@@ -198,7 +198,13 @@ class RemoteGallery final : public Gallery {
     in_batches<v1::IdentifyRequest>(prepare(settings().encoding.for_probes(options.beta), probes),
                                     std::max<std::size_t>(std::min(fitting, answerable), 1),
                                     options.progress, ask);
-    if (incomplete && options.on_incomplete) options.on_incomplete();
+    if (incomplete && options.on_incomplete) {
+      options.on_incomplete();
+    } else if (incomplete && !std::ranges::all_of(results, &Match::match)) {
+      throw Refused(
+          "damaged templates were not searched, so a face that matched nobody may be enrolled; "
+          "'faceveil-match check' on the gallery's file names them");
+    }
     return results;
   }
 

@@ -37,7 +37,8 @@ TEST_P(Damage, IsNamedAndSetAsideWhileTheRestGoOn) {
   const auto file = open_gallery(d.engine, d.dir / "faces.db", d.key, [](const std::string&) {});
   damage_the_last();
   const Faces probes = Faces().add(0).add(2048);
-  EXPECT_EQ(client->identify(probes.rows(), {}), (std::vector<Match>{{0, "p0", true}, {1}}));
+  EXPECT_EQ(client->identify(Faces().add(0).rows(), {}), (std::vector<Match>{{0, "p0", true}}));
+  EXPECT_THAT([&] { client->identify(probes.rows(), {}); }, ThrowsWith<Refused>("may be enrolled"));
   EXPECT_EQ(verify(*client, Faces().add(0)), "1");
   EXPECT_THAT([&] { verify(*client, Faces().add(2048)); },
               ThrowsWith<Refused>(R"("p2048" are damaged)"));
@@ -46,7 +47,8 @@ TEST_P(Damage, IsNamedAndSetAsideWhileTheRestGoOn) {
   EXPECT_EQ(occurrences(d.gallery->out(), R"("event":"damage")"), 1);
 
   bool incomplete = false;
-  client->identify(probes.rows(), {.on_incomplete = [&] { incomplete = true; }});
+  EXPECT_EQ(client->identify(probes.rows(), {.on_incomplete = [&] { incomplete = true; }}),
+            (std::vector<Match>{{0, "p0", true}, {1}}));
   EXPECT_TRUE(incomplete);
   for (Gallery* gallery : {client.get(), file.get()}) {
     EXPECT_THAT([&] { find_duplicates(*gallery, probes.rows(), probes.ids); },

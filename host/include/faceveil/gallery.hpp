@@ -108,6 +108,7 @@ struct MatchOptions {
   GalleryProgress progress;
   std::optional<std::size_t> beta;  // for `identify` under idface, in place of the encoding's
   // Called if `identify` has had to pass over damaged templates, and so may have missed someone.
+  // Without it, a server's client then throws Refused unless every probe has matched.
   std::function<void()> on_incomplete;
 };
 
