@@ -11,7 +11,7 @@
 namespace faceveil::cli {
 namespace {
 
-constexpr std::uint64_t kFramesBeforeForecast = 10;
+constexpr std::uint64_t kFewestFrames = 10, kEnoughFrames = 100;
 
 }  // namespace
 
@@ -27,16 +27,21 @@ Monitor::Monitor(Setup setup)
                 .stop = was_interrupted,
                 .preview = std::move(setup.preview)} {}
 
-// Speaks early, and again whenever the figure has doubled, as it does when faces first appear.
+// Faces are most of a recording, so the rate is taken from the first of them on. It speaks again
+// whenever the figure has grown by half.
 void Monitor::forecast(const Progress& progress) {
-  if (progress.frames < kFramesBeforeForecast && progress.frames != progress.expected_frames)
-    return;
-  const bool length_known = progress.expected_frames > 0;
-  const double scale = length_known
-                           ? std::max(1.0, 1.0 * progress.expected_frames / progress.frames)
-                           : 60 / progress.video_seconds;
-  const auto bytes = static_cast<std::uint64_t>(progress.bytes * scale);
-  if (bytes <= 2 * forecast_bytes_) return;
+  if (progress.faces == 0) faceless_ = progress;
+  const std::uint64_t frames = progress.frames - faceless_.frames, all = progress.expected_frames;
+  const bool length_known = all > 0;
+  const std::uint64_t needed =
+      length_known ? std::clamp(all / 4, kFewestFrames, kEnoughFrames) : kEnoughFrames;
+  if (frames < needed && progress.frames != all) return;
+  const double gained = static_cast<double>(progress.bytes - faceless_.bytes);
+  const std::uint64_t left = all - std::min(all, progress.frames);
+  const auto bytes = static_cast<std::uint64_t>(
+      length_known ? progress.bytes + gained * left / std::max<std::uint64_t>(frames, 1)
+                   : gained * 60 / (progress.video_seconds - faceless_.video_seconds));
+  if (2 * bytes <= 3 * forecast_bytes_) return;
   forecast_bytes_ = bytes;
   print_note(fmt::format("At this rate the output will weigh about {}{}{}.", human_bytes(bytes),
                          length_known ? "" : " a minute", *size_remark_));

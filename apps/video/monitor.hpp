@@ -31,6 +31,7 @@ class Monitor {
 
   ProgressBar bar_;
   std::optional<std::string> size_remark_;
+  Progress faceless_;  // as it stood before the first face
   std::uint64_t forecast_bytes_ = 0;
   Observer observer_;
 };

@@ -55,7 +55,8 @@ class ProgressCounter {
     summary_.frames_with_faces += summary_.faces > before ? 1 : 0;
     summary_.video_seconds += seconds;
     if (observer_.progress) {
-      observer_.progress({summary_.extent.frames, expected_frames_, bytes, summary_.video_seconds});
+      observer_.progress({summary_.extent.frames, expected_frames_, bytes, summary_.video_seconds,
+                          summary_.faces});
     }
   }
 

@@ -94,6 +94,18 @@ INSTANTIATE_TEST_SUITE_P(Data, RealClip,
                                          Clip{"overhead_profile", ".mp4"}),
                          testing::PrintToStringParamName());
 
+TEST_F(RoundTrip, TheFirstEstimateOfTheSizeWaitsForTheFaces) {
+  make_clip(200, "-pix_fmt yuv420p in.mp4");
+  std::string boxes = "frame,x,y,w,h\n";
+  for (int frame = 60; frame < 200; ++frame) boxes += std::to_string(frame) + ",0,0,96,64\n";
+  write_file(path("boxes.csv"), boxes);
+  const std::string said = encrypt_boxes("in.mp4 --faces raw -o veiled.mp4").err;
+  const std::string_view words = "will weigh about ";
+  ASSERT_THAT(said, HasSubstr(words));
+  const double megabytes = static_cast<double>(file_size(path("veiled.mp4"))) / 1e6;
+  EXPECT_NEAR(std::stod(said.substr(said.find(words) + words.size())), megabytes, megabytes / 5);
+}
+
 TEST_F(RoundTrip, TheSamplesFacesAreFoundInEveryFrameAndRestoredWithItsSound) {
   const Outcome encrypted =
       faceveil("encrypt sample.mp4 -r k.pub -o veiled.mp4 --lossless --detector haar");

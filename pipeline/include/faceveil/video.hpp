@@ -147,6 +147,7 @@ struct Progress {
   std::uint64_t expected_frames = 0;  // an estimate; 0 if the input does not tell
   std::uint64_t bytes = 0;            // of the output so far
   double video_seconds = 0;           // that those frames last
+  std::uint64_t faces = 0;            // in those frames
 };
 
 // A concealed frame, upright and reduced, as rows of red, green and blue bytes.
