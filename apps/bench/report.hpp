@@ -11,7 +11,7 @@ namespace faceveil::bench {
 std::string list_cases(const std::vector<Case>& cases, bool json);
 
 std::string as_table(const std::vector<Row>& rows);
-// Both have the same fields, which docs/performance.md lists.
+// Both have the same fields, which docs/formats/reports.md lists.
 std::string as_json(const std::vector<Row>& rows);
 std::string as_csv(const std::vector<Row>& rows);
 

@@ -67,8 +67,7 @@ Passphrase read_secret(const fs::path& path, std::string_view noun) {
   }
   if (std::ferror(file.get()) != 0) throw failure();
 
-  std::string_view line(buffer.data(), size);
-  if (line.starts_with("\xef\xbb\xbf")) line.remove_prefix(3);
+  std::string_view line = without_byte_order_mark({buffer.data(), size});
   if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff") ||
       line.find('\0') != std::string_view::npos) {
     throw Error(

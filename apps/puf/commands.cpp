@@ -43,7 +43,7 @@ std::string device_name(const Request& request) try {
 void check_output(const Request& request, const fs::path& path, std::vector<fs::path> inputs) {
   const fs::path folder = fs::absolute(path).parent_path();
   if (access((folder / ".").c_str(), W_OK) != 0) {
-    throw Error(fmt::format("cannot write {}: {}", path.string(), last_error()));
+    throw write_error(path);
   }
   if (!request.authority.empty()) {
     const std::string own = fs::weakly_canonical(fs::absolute(request.authority));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <utility>
+#include "faceveil/files.hpp"
 
 namespace faceveil::host {
 
@@ -96,8 +97,7 @@ std::optional<Row> RowReader::next_line() {
 
 // Files that were joined have a byte order mark each.
 bool RowReader::start_row() {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text_.starts_with(kByteOrderMark)) text_.remove_prefix(kByteOrderMark.size());
+  text_ = without_byte_order_mark(text_);
   return !text_.empty();
 }
 

@@ -1,7 +1,5 @@
 #include "faceveil/files.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <system_error>
 
@@ -9,13 +7,6 @@
 #include "host/base/posix.hpp"
 
 namespace faceveil {
-namespace {
-
-[[noreturn]] void fail(const std::filesystem::path& path) {
-  throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
-}
-
-}  // namespace
 
 std::ifstream open_input(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -23,7 +14,7 @@ std::ifstream open_input(const std::filesystem::path& path) {
     throw Error(path.string() + " is a folder, not a file");
   }
   std::ifstream file(path, std::ios::binary);
-  if (!file) fail(path);
+  if (!file) throw read_error(path);
   return file;
 }
 
@@ -33,7 +24,7 @@ std::string read_rest(std::istream& file, const std::filesystem::path& path) {
   while (file.read(block.data(), block.size()).gcount() > 0) {
     text.append(block.data(), file.gcount());
   }
-  if (file.bad()) fail(path);
+  if (file.bad()) throw read_error(path);
   return text;
 }
 

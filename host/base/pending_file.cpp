@@ -45,9 +45,7 @@ int PendingFile::create(mode_t mode, Kind kind) {
 }
 
 void PendingFile::require(bool succeeded) const {
-  if (succeeded) return;
-  const std::string cause = last_error();
-  throw Error(fmt::format("cannot write {}: {}", path_.string(), cause));
+  if (!succeeded) throw write_error(path_);
 }
 
 void PendingFile::write(std::string_view bytes) { require(write_all(file_.get(), bytes)); }

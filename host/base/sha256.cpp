@@ -43,7 +43,7 @@ std::string sha256_of_file(const std::filesystem::path& path,
     hash.add(as_bytes(std::string_view(block.data(), file.gcount())));
     if (between_blocks) between_blocks();
   }
-  if (file.bad()) throw Error(fmt::format("cannot read {}: {}", path.string(), last_error()));
+  if (file.bad()) throw read_error(path);
   return fmt::format("{:02x}", fmt::join(hash.finish(), ""));
 }
 

@@ -18,7 +18,7 @@ class DraftFolder {
   explicit DraftFolder(const std::filesystem::path& output)
       : path_(folder_of(output) / ".faceveil-XXXXXX") {
     if (mkdtemp(path_.data()) != nullptr) return;
-    throw Error(fmt::format("cannot write {}: {}", output.string(), last_error()));
+    throw write_error(output);
   }
   DraftFolder(const DraftFolder&) = delete;
   DraftFolder& operator=(const DraftFolder&) = delete;

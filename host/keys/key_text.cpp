@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "faceveil/gallery_keys.hpp"
 #include "faceveil/keys.hpp"
 #include "faceveil/signing.hpp"
@@ -17,7 +18,6 @@ namespace {
 using Checksum = std::array<std::uint8_t, 8>;
 constexpr int kKeyTextVersion = 1;
 constexpr std::size_t kBytesPerLine = 32;
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 std::string_view name(KeyKind kind) {
   constexpr std::string_view kNames[] = {"public", "secret", "locked"};
@@ -108,7 +108,7 @@ struct Title {
 };
 
 std::optional<Title> as_title(std::string_view line) {
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = without_byte_order_mark(line);
   const std::string_view product = take_word(line), kind = take_word(line), noun = take_word(line),
                          version = take_word(line), scheme = take_word(line);
   if (!is(product, "faceveil") || !is(noun, "key") || version.size() < 2 ||
@@ -179,7 +179,7 @@ kernels::SecretVector<char> write_key_text(const KeyText& key, std::string_view 
 
 KeyText read_key_text(std::string_view text, KeyKind kind, KeyUse use,
                       const PassphraseSource& passphrase) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   const std::string_view whole = text;
   const Title title = take_title(text, kind, use);
   KeyText key{.kind = kind};

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "host/base/sha256.hpp"
 
 namespace faceveil::host::puf {
@@ -152,7 +153,7 @@ bool is_pem(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); at = std::min(text.find('\n', at), text.size()) + 1) {
     const std::string_view line = text.substr(at);
     if (line.starts_with("faceveil ")) return false;
-    if (line.substr(line.starts_with("\xEF\xBB\xBF") ? 3 : 0).starts_with(kBegin)) return true;
+    if (without_byte_order_mark(line).starts_with(kBegin)) return true;
   }
   return false;
 }

@@ -43,7 +43,7 @@ fs::path existing(const fs::path& path, Authority::IfMissing if_missing) {
         file >= 0) {
       close(file);
     } else if (errno != EEXIST) {
-      throw Error(fmt::format("cannot write {}: {}", path.string(), last_error()));
+      throw write_error(path);
     }
   }
   std::error_code error;

@@ -1,4 +1,4 @@
-// The authority's file: its devices, its open challenges and its ledger. See docs/device-keys.md.
+// The authority's file: its devices, challenges and ledger. See docs/formats/device-keys.md.
 #pragma once
 
 #include "faceveil/authority.hpp"

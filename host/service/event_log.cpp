@@ -1,7 +1,6 @@
 #include "host/service/event_log.hpp"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -13,6 +12,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "faceveil/clock.hpp"
 #include "faceveil/error.hpp"
 #include "host/base/posix.hpp"
 
@@ -60,10 +60,8 @@ bool is_on_full_disk(int file) {
 }  // namespace
 
 LogLines::LogLines(std::string_view event, std::string_view client) {
-  using namespace std::chrono;
-  const auto now = duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
-  start_ = fmt::format(R"({{"time":"{:%FT%T}.{:03}Z","event":"{}")",
-                       fmt::gmtime(static_cast<std::time_t>(now / 1000)), now % 1000, event);
+  const auto now = std::chrono::floor<WallTime::duration>(std::chrono::system_clock::now());
+  start_ = fmt::format(R"({{"time":"{}","event":"{}")", precise_utc_text(now), event);
   if (!client.empty()) start_ += R"(,"client":)" + json_text(client);
   start_ += kLineEnd;
 }

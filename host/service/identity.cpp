@@ -10,6 +10,7 @@
 #include <fstream>
 
 #include "faceveil/error.hpp"
+#include "faceveil/files.hpp"
 #include "host/keys/key_file.hpp"
 #include "kernels/common/openssl.hpp"
 
@@ -124,7 +125,7 @@ std::set<std::string> read_revoked(const fs::path& path) {
   std::ifstream file(path);
   std::set<std::string> names;
   for (std::string word; file >> word;) {
-    if (word.starts_with("\xEF\xBB\xBF")) word.erase(0, 3);
+    word = without_byte_order_mark(word);
     std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
     if (word.empty()) continue;
     // To pass over a misspelt line would let its client in.

@@ -121,9 +121,7 @@ ModelState model_state(const Model& model, const fs::path& folder) {
   const std::uintmax_t size = fs::file_size(path, error);
   if (folder.empty() || error) return ModelState::Missing;
   if (size > kMaxDownloadBytes) return ModelState::Different;
-  std::ifstream file(path, std::ios::binary);
-  const std::string bytes(std::istreambuf_iterator<char>(file), {});
-  return host::sha256(bytes) == model.sha256 ? ModelState::Verified : ModelState::Different;
+  return host::sha256_of_file(path) == model.sha256 ? ModelState::Verified : ModelState::Different;
 }
 
 void download_model(const Model& model, const fs::path& folder, std::string_view endpoint,

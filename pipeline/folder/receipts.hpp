@@ -1,4 +1,4 @@
-// What this user's runs have made, as a set of hashes. docs/folders.md gives the format.
+// What this user's runs have made, as a set of hashes. See docs/formats/receipts.md.
 //
 // With a receipt and the recording one could confirm a guess of the input. So receipts are kept in
 // a private folder, and never beside the outputs, which are made to be handed to strangers.

@@ -201,9 +201,7 @@ FolderRun::FolderRun(const fs::path& input, const Output& folder,
 std::optional<FolderRun::Task> FolderRun::begin(const FolderEntry& entry,
                                                 const Observer& observer) const {
   require_workable(entry);
-  const auto check_stop = [&] {
-    if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
-  };
+  const auto check_stop = [&] { av::throw_if_stopped(observer.stop); };
   const auto input_stamp = stamp_of(entry.input), output_stamp = stamp_of(entry.output);
   const std::string input = host::sha256_of_file(entry.input, check_stop);
   const Occupant occupant = terms_->identify(entry.output, input, check_stop);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <opencv2/imgproc.hpp>
 
+#include "pipeline/picture/cv_rect.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
 namespace faceveil {
@@ -17,13 +18,6 @@ constexpr float kBystanderScore = 0.5F;
 // In a rectangle that is larger still, such as a zone, others could be too small to be noticed.
 constexpr float kMaxRectToFace = 3;
 
-Box to_box(const Rect& rect) { return cv::Rect(rect.x, rect.y, rect.width, rect.height); }
-
-Rect to_rect(const cv::Rect& rect) {
-  const cv::Rect_<std::uint32_t> whole = rect;
-  return {whole.x, whole.y, whole.width, whole.height};
-}
-
 // From the middle of the rectangle, in its own size.
 float distance(const LocatedFace& face, const Box& rect) {
   return cv::norm(face.box.center - centre(rect)) / side(rect);
@@ -36,24 +30,24 @@ FaceCrop::FaceCrop(const Frame& frame, const FrameInfo& info, const RecordInfo& 
     : key_(FaceKey::of(info, record)) {
   const AVFrame& whole = *frame.picture;
   const Size coded = size_of(whole);
-  const Rect area = round_outward(to_rect(cv::Rect(grown(to_box(record.rect), kSurroundings)) &
+  const Rect area = round_outward(from_cv(cv::Rect(grown(as_cv(record.rect), kSurroundings)) &
                                           cv::Rect(0, 0, whole.width, whole.height)),
                                   av::pixel_format(whole), coded);
   const av::Picture rgb =
       thumbnail(*cut_out(whole, area), frame.orientation, kLargest, false, converter);
   cv::cvtColor(plane_view(*rgb, 0), picture_, cv::COLOR_RGB2BGR);
 
-  const Box shown = to_box(frame.orientation.to_upright(area, coded));
+  const Box shown = as_cv(frame.orientation.to_upright(area, coded));
   const float across = picture_.cols / shown.width, down = picture_.rows / shown.height;
   zoom_ = std::min(across, down);
   const auto place = [&](const Rect& rect) {
-    const Box box = to_box(frame.orientation.to_upright(rect, coded)) - shown.tl();
+    const Box box = Box(as_cv(frame.orientation.to_upright(rect, coded))) - shown.tl();
     return Box(box.x * across, box.y * down, box.width * across, box.height * down);
   };
   own_ = place(record.rect);
   for (const RecordInfo& other : info.records) {
     // One that is listed twice is restored twice, and so hides nothing.
-    const bool is_near = !(to_box(other.rect) & to_box(area)).empty();
+    const bool is_near = !(as_cv(other.rect) & as_cv(area)).empty();
     if (is_near && FaceKey::of(info, other) != key_)
       others_.push_back({FaceKey::of(info, other), place(other.rect)});
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pipeline/card/card_picture.hpp"
+#include "pipeline/picture/cv_rect.hpp"
 #include "pipeline/picture/ellipse.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
@@ -69,7 +70,7 @@ void paint_noise(AVFrame& picture, const RecordInfo& record, SealedFrame* sealed
 // Puts back what lay outside the ellipse, which may be a neighbour's mask.
 void round_corners(AVFrame& picture, Rect rect, std::vector<cv::Mat> before) {
   const std::vector<cv::Mat> masked = read_components(picture, rect);
-  const cv::Rect place(cv::Rect_<std::uint32_t>(rect.x, rect.y, rect.width, rect.height));
+  const cv::Rect place = as_cv(rect);
   for (std::size_t i = 0; i < before.size(); ++i) {
     masked[i].copyTo(before[i],
                      ellipse_mask(place, {picture.width, picture.height}, before[i].size()));

@@ -6,6 +6,7 @@
 #include <map>
 #include <opencv2/core/types.hpp>
 
+#include "pipeline/picture/cv_rect.hpp"
 #include "pipeline/picture/face_codec.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 
@@ -21,9 +22,6 @@ void withhold(RecordInfo& record) {
 // The parts of a face, from its own corner, that lie in the rectangles of those that are withheld.
 // JPEG spreads a pixel over all of its block.
 std::vector<Rect> foreign_parts(const RecordInfo& face, const FrameInfo& granted) {
-  const auto as_cv = [](const Rect& rect) {
-    return cv::Rect(cv::Rect_<std::uint32_t>(rect.x, rect.y, rect.width, rect.height));
-  };
   const int block = face.codec == FaceCodec::Jpeg ? 16 : 1;
   const cv::Rect own = as_cv(face.rect);
   std::vector<Rect> parts;
@@ -33,8 +31,7 @@ std::vector<Rect> foreign_parts(const RecordInfo& face, const FrameInfo& granted
     const cv::Point start(shared.x / block * block, shared.y / block * block);
     const cv::Point end((shared.br().x + block - 1) / block * block,
                         (shared.br().y + block - 1) / block * block);
-    const cv::Rect_<std::uint32_t> part(cv::Rect(start, end) & cv::Rect({}, own.size()));
-    parts.push_back({part.x, part.y, part.width, part.height});
+    parts.push_back(from_cv(cv::Rect(start, end) & cv::Rect({}, own.size())));
   }
   return parts;
 }

@@ -51,7 +51,7 @@ class Resealing {
 
   VideoSummary run() {
     while (av::Packet packet = recording_.read()) {
-      if (observer_.stop && observer_.stop()) throw Error(std::string(av::kInterrupted));
+      av::throw_if_stopped(observer_.stop);
       const auto place =
           std::ranges::find(streams_, recording_.file().streams()[packet->stream_index]);
       if (place != streams_.end())

@@ -16,7 +16,7 @@ VideoSummary survey(RecordingFile& recording, const Observer& observer,
   host::Sequence sequence;
   Scheme scheme = Scheme::NewHope1024;  // until a packet tells
   while (const av::Packet packet = recording.read()) {
-    if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
+    av::throw_if_stopped(observer.stop);
     if (each_packet) each_packet(*packet);
     if (packet->stream_index != track.index) continue;
     const PacketInfo info = parse_packet(av::bytes_of(*packet));

@@ -8,6 +8,7 @@
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
+#include "pipeline/picture/cv_rect.hpp"
 #include "pipeline/picture/face_pixels.hpp"
 #include "pipeline/picture/masks.hpp"
 
@@ -28,10 +29,6 @@ constexpr double kTolerance = 12, kToleranceIfResized = 9, kWorstError = 48;
 
 constexpr std::string_view kAdvice =
     "use the recording as it was written, or `keep_going`, which pastes them all the same";
-
-cv::Rect as_cv(Rect rect) {
-  return cv::Rect(cv::Rect_<std::uint32_t>(rect.x, rect.y, rect.width, rect.height));
-}
 
 // Luma, or green, from 0 to 255.
 cv::Mat brightness(const AVFrame& picture, Rect rect) {

@@ -170,7 +170,7 @@ VideoSummary encrypt_photo(Engine& engine, const std::vector<PublicKey>& recipie
   regions.add_to(frame);
   regions.check_all_used(false);
   for (const Rect& zone : FixedZones(options.conceal).in(frame)) frame.faces.push_back({zone});
-  if (observer.stop && observer.stop()) throw Error(std::string(av::kInterrupted));
+  av::throw_if_stopped(observer.stop);
 
   VideoSummary summary = write_concealed_photo(
       recipients, {original, source, name, original_extension(input, source.kind())}, frame, file,

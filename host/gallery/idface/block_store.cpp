@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/base/posix.hpp"
 #include "host/gallery/idface/ternary.hpp"
 #include "host/gallery/requests.hpp"
 
@@ -116,11 +117,6 @@ namespace {
                             columns.string(), cause.what()));
 }
 
-std::int64_t changed_at(const std::filesystem::path& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 ? change_time(status) : 0;
-}
-
 }  // namespace
 
 BlockStore::BlockStore(const std::filesystem::path& path, OnDamage on_damage)
@@ -148,7 +144,7 @@ BlockStore::BlockStore(const std::filesystem::path& path, OnDamage on_damage)
 std::shared_ptr<const BlockStore::Snapshot> BlockStore::snapshot(Database& database) {
   const BlockState state = read_state(database);
   const std::lock_guard lock(snapshot_mutex_);
-  if (!set_aside_.empty() && changed_at(columns_) != set_aside_at_) {
+  if (!set_aside_.empty() && change_time(status_at(columns_)) != set_aside_at_) {
     set_aside_.clear();
     snapshot_.reset();
   }
@@ -179,7 +175,7 @@ std::shared_ptr<const BlockStore::Snapshot> BlockStore::snapshot(Database& datab
 }
 
 bool BlockStore::set_aside_damage(const Snapshot& seen) {
-  const std::int64_t changed = changed_at(columns_);
+  const std::int64_t changed = change_time(status_at(columns_));
   bool found = false;
   for (const idface::Block& block : seen.blocks) {
     if (is_intact(block, settings().encoding.dim())) continue;

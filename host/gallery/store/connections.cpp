@@ -12,12 +12,6 @@ namespace {
 
 constexpr std::size_t kMaxIdle = 8;
 
-// Zeros if there is no such file.
-struct stat status_at(const std::filesystem::path& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 ? status : decltype(status){};
-}
-
 std::pair<dev_t, ino_t> file_of(const struct stat& status) {
   return {status.st_dev, status.st_ino};
 }

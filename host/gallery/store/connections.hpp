@@ -11,14 +11,10 @@
 #include <utility>
 #include <vector>
 
+#include "host/base/posix.hpp"
 #include "host/base/sqlite.hpp"
 
 namespace faceveil::host {
-
-// In nanoseconds.
-inline std::int64_t change_time(const struct stat& status) {
-  return status.st_ctim.tv_sec * std::int64_t{1'000'000'000} + status.st_ctim.tv_nsec;
-}
 
 class Connections {
  public:

@@ -23,6 +23,13 @@ std::size_t count_in(Database& database, const Removals& removals) {
   return count;
 }
 
+template <class Step>
+void after_commit(Step step) try {
+  step();
+} catch (const Error& error) {
+  throw FailureAfterCommit(fmt::format("the change is made, but: {}", error.what()));
+}
+
 }  // namespace
 
 IdTaken::IdTaken(std::string_view id)
@@ -107,14 +114,12 @@ void GalleryFile::refuse_backup(Database& database, const Removals& missed) cons
 
 // After the commit, so that a removal that fails or is killed leaves the gallery usable.
 void GalleryFile::finish_removal(std::span<const RemovalWitness::Record> records) {
-  try {
+  after_commit([&] {
     witness_.append(records);
     if (!exists(attempts_path(path_))) return;
     update_attempts(
         [](Database& database, AttemptFile& attempts) { attempts.keep_only_ids_of(database); });
-  } catch (const Error& error) {
-    throw FailureAfterCommit(fmt::format("the change is made, but: {}", error.what()));
-  }
+  });
 }
 
 std::vector<Enrolled> GalleryFile::list() {
@@ -163,11 +168,9 @@ void GalleryFile::rename(const std::string& from, const std::string& to,
     database.rewrite_table("entries");
   });
   if (!exists(attempts_path(path_))) return;
-  try {
+  after_commit([&] {
     update_attempts([&](Database&, AttemptFile& attempts) { attempts.rename(from, to); });
-  } catch (const Error& error) {
-    throw FailureAfterCommit(fmt::format("the change is made, but: {}", error.what()));
-  }
+  });
 }
 
 void GalleryFile::unlock(std::span<const std::string> ids, std::span<const std::string> clients) {

@@ -79,13 +79,10 @@ RemovalWitness::RemovalWitness(const std::filesystem::path& gallery)
     : gallery_(absolute(gallery)), path_(sidecar_path(gallery, ".", "-removals")) {}
 
 void RemovalWitness::read_if_changed() {
-  const auto unreadable = [&] {
-    return Error(fmt::format("cannot read {}: {}", path_.string(), last_error()));
-  };
   struct stat status{};
   if (stat(path_.c_str(), &status) != 0) {
     if (errno == ENOENT) return;
-    throw unreadable();
+    throw read_error(path_);
   }
   const decltype(read_) now(status.st_ino, status.st_size, change_time(status));
   if (now == read_) return;
@@ -95,7 +92,7 @@ void RemovalWitness::read_if_changed() {
   for (Record record; file.read(reinterpret_cast<char*>(&record), sizeof record);) {
     found[record.gallery][record.removal].push_back(record.slot);
   }
-  if (!file.eof()) throw unreadable();
+  if (!file.eof()) throw read_error(path_);
   for (auto& [gallery, removals] : found) {
     for (auto& [mark, slots] : removals) {
       // A removal may have been read before while it was half written.
@@ -142,7 +139,7 @@ std::vector<RemovalWitness::Record> RemovalWitness::news_in(Database& gallery) {
 
 void RemovalWitness::append(std::span<const Record> records) const {
   const auto require = [&](bool succeeded) {
-    if (!succeeded) throw Error(fmt::format("cannot write {}: {}", path_.string(), last_error()));
+    if (!succeeded) throw write_error(path_);
   };
   create_sidecar(gallery_, path_);
   const Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC));

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "host/base/pending_file.hpp"
 #include "host/base/posix.hpp"
 #include "host/gallery/idface/block_table.hpp"
 #include "host/gallery/store/attempt_file.hpp"
@@ -103,38 +104,23 @@ void host::write_settings(Database& database, const GallerySettings& settings) {
 // The gallery gets its name only once it is whole.
 void create_gallery(const fs::path& path, const GallerySettings& settings, bool overwrite) {
   const std::string name = path.string();
-  const auto require = [&](bool succeeded) {
-    if (succeeded) return;
-    throw Error(fmt::format("cannot write {}: {}", name, last_error()));
-  };
   std::error_code ignored;
   host::require_consistent(settings);
   // The columns may be all that is left of a gallery, or belong to one that was renamed alone.
   const std::string columns = name + host::kColumnsSuffix;
   for (const std::string& taken : {name, columns}) {
-    if (!overwrite && fs::exists(fs::symlink_status(taken, ignored))) {
+    if (!overwrite && is_taken(taken)) {
       throw Error(taken + " exists; `overwrite` overwrites it");
     }
   }
-  const fs::path folder = fs::absolute(path).parent_path();
-  std::string working = folder / "faceveil-XXXXXX";
-  const int file = mkstemp(working.data());  // with mode 0600
-  require(file >= 0);
-  close(file);
-  try {
-    write_empty_gallery(working, name, settings);
-    // SQLite would play the journal or the log of an earlier gallery of this name into the new one.
-    for (const char* suffix : {"-journal", "-wal", "-shm", host::kAttemptsSuffix}) {
-      fs::remove(name + suffix, ignored);
-    }
-    require(unlink(columns.c_str()) == 0 || errno == ENOENT);
-    require(renameat2(AT_FDCWD, working.c_str(), AT_FDCWD, path.c_str(),
-                      overwrite ? 0 : RENAME_NOREPLACE) == 0 ||
-            (errno == EINVAL && rename(working.c_str(), path.c_str()) == 0));  // NFS has no flags
-  } catch (...) {
-    fs::remove(working, ignored);
-    throw;
+  host::PendingFile file(path, host::kPrivateMode, host::PendingFile::Kind::Named);
+  write_empty_gallery(file.working_path(), name, settings);
+  // SQLite would play the journal or the log of an earlier gallery of this name into the new one.
+  for (const char* suffix : {"-journal", "-wal", "-shm", host::kAttemptsSuffix}) {
+    fs::remove(name + suffix, ignored);
   }
+  if (unlink(columns.c_str()) != 0 && errno != ENOENT) throw write_error(path);
+  file.place(overwrite);
   host::sync_name(path);
 }
 

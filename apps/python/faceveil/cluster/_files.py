@@ -7,15 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from faceveil import Error
-
-
-@contextmanager
-def explained(doing: str) -> Iterator[None]:
-    """Turns the system's errors into ours: "cannot DOING: the cause"."""
-    try:
-        yield
-    except OSError as error:
-        raise Error(f"cannot {doing}: {error.strerror or error}") from error
+from faceveil._disk import explained, sync
 
 
 @contextmanager
@@ -31,14 +23,6 @@ def locked(path: Path, *, shared: bool = False, busy: str | None = None) -> Iter
             except BlockingIOError:
                 raise Error(busy) from None
         yield
-    finally:
-        os.close(file)
-
-
-def sync(path: Path) -> None:
-    file = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(file)
     finally:
         os.close(file)
 

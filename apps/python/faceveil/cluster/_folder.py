@@ -22,7 +22,8 @@ from faceveil import Error, FolderRun, Partial, PublicKey, UsageError, inspect_v
 from faceveil._core import _FolderTask, plan_encryption
 
 from ._connection import ensure_connected
-from ._files import explained, locked
+from faceveil._disk import explained
+from ._files import locked
 from ._nodes import ATTEMPTS, Lost, Node, Survey, result_of
 from ._video_task import FileResult, VideoOptions, encrypt_file
 

@@ -20,7 +20,8 @@ from faceveil import Error, Match, Matches, Refused, Settings, UnknownId, UsageE
 from faceveil._ids import canonical_ids, first_unknown
 
 from ._connection import ensure_connected
-from ._files import explained, locked
+from faceveil._disk import explained
+from ._files import locked
 from ._manifest import FILE, Change, Manifest
 from ._pool import ActorPool, KeyFile
 

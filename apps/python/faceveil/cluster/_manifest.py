@@ -1,4 +1,4 @@
-"""The file that makes shards one gallery. docs/clusters.md specifies it."""
+"""The file that makes shards one gallery. docs/formats/shards.md specifies it."""
 
 import hashlib
 import json
@@ -9,7 +9,8 @@ from typing import Any, Self
 
 from faceveil import Error, Refused
 
-from ._files import explained, replace_text
+from faceveil._disk import explained
+from ._files import replace_text
 
 FILE = "manifest.json"
 _FORMAT = "faceveil sharded gallery"

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias, TypedDict
 
 from faceveil import Error, Partial, PublicKey, encrypt_video
 
-from ._files import explained, sync
+from faceveil._disk import explained, sync
 from ._nodes import worker_engine
 
 _Box: TypeAlias = tuple[int, int, int, int]

@@ -9,15 +9,14 @@ from typing import TypeAlias
 
 from faceveil import Error
 from faceveil._core import _is_key_file
+from faceveil._disk import explained, sync
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
 def read(path: PathLike) -> bytes:
-    try:
+    with explained(f"read {path}"):
         return Path(path).read_bytes()
-    except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}") from error
 
 
 @contextmanager
@@ -31,18 +30,10 @@ def create(path: Path, *, mode: int = 0o600, overwrite: bool = False) -> Iterato
             draft = Path(folder, "draft")
             draft.touch(mode)
             yield draft
-            _sync(draft)
+            sync(draft)
             (os.replace if overwrite else os.link)(draft, path)
-        _sync(path.parent)
+        sync(path.parent)
     except FileExistsError as error:
         raise Error(f"{path} exists already; choose another name") from error
     except OSError as error:
         raise Error(f"cannot write {path}: {error.strerror}") from error
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
