@@ -162,7 +162,9 @@ Measurement run_idface_enroll(Engine& engine, const Settings& settings) {
   return result;
 }
 
-constexpr std::pair<std::size_t, double> kPublished[] = {{63, 0.126}, {127, 0.232}, {341, 0.753}};
+// The paper's values of beta with its seconds, and our default.
+constexpr std::pair<std::size_t, std::optional<double>> kBetas[] = {
+    {63, 0.126}, {127, 0.232}, {170, std::nullopt}, {341, 0.753}};
 constexpr std::string_view kIdFacePaper = "The IDFace paper, with CKKS, on a Core i7-11700K.";
 
 }  // namespace
@@ -173,7 +175,7 @@ std::vector<Case> idface_cases(std::size_t identities) {
                               .run = run_idface_enroll}};
   const auto gallery = std::make_shared<SharedGallery>(identities);
   for (const std::size_t together : {std::size_t{1}, kBatch}) {
-    for (const auto& [weight, seconds] : kPublished) {
+    for (const auto& [weight, seconds] : kBetas) {
       cases.push_back(
           {.name = fmt::format("identify{}/idface-{}", together > 1 ? "-batch" : "", weight),
            .item = fmt::format("a query{} over {} templates of 512 values: sum, decrypt, top 10",
@@ -183,8 +185,8 @@ std::vector<Case> idface_cases(std::size_t identities) {
            .run = [gallery, together, beta = weight](Engine& engine, const Settings& settings) {
              return run_identify(engine, gallery->get(engine), beta, together, settings);
            }});
-      if (together == 1 && identities == kPapersIdentities) {
-        cases.back().published = {std::nullopt, seconds, kIdFacePaper};
+      if (together == 1 && identities == kPapersIdentities && seconds) {
+        cases.back().published = {std::nullopt, *seconds, kIdFacePaper};
       }
     }
   }

@@ -114,8 +114,8 @@ TEST_F(Bench, EverySearchIsCheckedAndTimed) {
     EXPECT_GT(row.at("seconds_per_item").get<double>(), 0);
     EXPECT_TRUE(row.at("published_cpu_seconds_per_item").is_null()) << "not the paper's size";
   }
-  EXPECT_THAT(names, ElementsAre("identify/idface-63", "identify/idface-127", "identify/idface-341",
-                                 "identify-batch/idface-63"));
+  EXPECT_THAT(names, ElementsAre("identify/idface-63", "identify/idface-127", "identify/idface-170",
+                                 "identify/idface-341", "identify-batch/idface-63"));
 }
 
 TEST_F(Bench, EverySeedSearchFindsWhatWasPlanted) {
