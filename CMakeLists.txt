@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.24)
-project(faceveil VERSION 0.1.0 LANGUAGES C CXX
+project(faceveil VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Post-quantum encryption of faces, on CUDA and SIMD")
 
 set(FACEVEIL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO if nvcc is found")
@@ -23,8 +23,8 @@ faceveil_find_dependencies(gallery missing REQUIRED)
 add_subdirectory(kernels)
 if(FACEVEIL_SANITIZE_THREADS)
   # Not the kernels, which start no thread, nor most tests: ccache has those from the main build.
-  set(thread_sanitizer -fsanitize=thread -O1 -g1)
-  add_compile_options(${thread_sanitizer})
+  set(instrumentation -fsanitize=thread -O1 -g1 -Wno-error)
+  add_compile_options(${instrumentation})
   add_link_options(-fsanitize=thread)
   # The loader would call the clones' resolvers before the sanitizer has started.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Dtarget_clones(...)=hot>")

@@ -41,6 +41,9 @@ endif()
 
 if(FACEVEIL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
+  # Instrumented code draws false warnings.
+  set(instrumentation ${sanitizers} -O1 -g1 -fno-omit-frame-pointer -UNDEBUG -D_GLIBCXX_ASSERTIONS
+      -Wno-error)
+  add_compile_options(${instrumentation})
   add_link_options(${sanitizers})
 endif()

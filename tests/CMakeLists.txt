@@ -2,10 +2,14 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 
-if(FACEVEIL_SANITIZE_THREADS)
+# What follows it is built as in the main build, so ccache has it from there.
+macro(faceveil_stop_instrumenting)
   get_directory_property(options COMPILE_OPTIONS)
-  list(REMOVE_ITEM options ${thread_sanitizer})
+  list(REMOVE_ITEM options ${instrumentation})
   set_directory_properties(PROPERTIES COMPILE_OPTIONS "${options}")
+endmacro()
+if(FACEVEIL_SANITIZE_THREADS)
+  faceveil_stop_instrumenting()
 endif()
 
 add_library(faceveil_test_support STATIC support/files.cpp support/process.cpp)
@@ -14,15 +18,15 @@ target_link_libraries(faceveil_test_support PUBLIC GTest::gmock)
 
 # faceveil_test(NAME [DRIVER] [SLOW regex...] SOURCES file... LIBRARIES target...): a GoogleTest
 # program, whose tests CTest knows under the label of their folder. Those that SLOW matches are
-# labelled `slow` too. A DRIVER only calls the programs and libraries, so its own sources are neither
-# optimised nor instrumented.
+# labelled `slow` too. A DRIVER only calls the programs and libraries, so its own sources are not
+# optimised.
 function(faceveil_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "DRIVER" "" "SLOW;SOURCES;LIBRARIES")
   add_executable(${name} ${arg_SOURCES})
   # Tests spend their time in the code under test, and compile in half the time at -O1.
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
   if(arg_DRIVER)
-    target_compile_options(${name} PRIVATE -O0 -fno-sanitize=all)
+    target_compile_options(${name} PRIVATE -O0)
   endif()
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} faceveil_test_support GTest::gmock_main)
   cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
@@ -77,9 +81,9 @@ if(FACEVEIL_HAS_SIMT)
   set(simt_backend faceveil_simt_backend)
 endif()
 
-if(FACEVEIL_SANITIZE)
-  # What follows is the tests' own code, and UBSan makes GoogleTest's macros slow to compile.
-  add_compile_options(-fno-sanitize=undefined)
+# The CUDA kernels above are sanitized. What follows is the tests' own code.
+if(FACEVEIL_SANITIZE AND NOT FACEVEIL_FUZZ)
+  faceveil_stop_instrumenting()
   add_compile_definitions(FACEVEIL_SANITIZE)
 endif()
 

@@ -3,7 +3,8 @@ faceveil_test(video_app_test DRIVER
        FacesOfEverySize HaarDoesNotDependOn TheLargestFaces TheSummaryTellsWhen
        ALongPanorama ASlowOneIsNot AnEllipseSpares EachOrientation LossyFacesAreSmall
        Copies[.]APicture Copies[.]TheDelay Copies[.]Neighbours Copies[.]SmallFaces
-       /RealClip[.] TheSamplesFaces
+       /RealClip[.] TheSamplesFaces PhotosHideTheirFace OthersStayConcealedWhere ALockedKeyNeeds
+       ManyFinishedFiles ACameraIsStillAsked ResumesOnceItCanWrite RetentionLeavesAChain
   SOURCES analyze_test.cpp archives_test.cpp awkward_test.cpp command_line_test.cpp copies_test.cpp
           containers_test.cpp coverage_test.cpp evaluate_test.cpp photos_test.cpp reported_test.cpp
           detection_test.cpp downloads_test.cpp fake_camera.cpp folders_test.cpp inputs_test.cpp

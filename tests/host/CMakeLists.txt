@@ -17,7 +17,7 @@ if(FACEVEIL_HAS_SIMT)
   faceveil_test(gpu_engine_test
     SLOW /InTurn/
     SOURCES gpu_engine_test.cpp LIBRARIES faceveil_bench_support faceveil_simt_backend)
-  target_compile_options(gpu_engine_test PRIVATE ${thread_sanitizer})
+  target_compile_options(gpu_engine_test PRIVATE ${instrumentation})
 endif()
 
 faceveil_constant_time_test(constant_time NoBranchOrIndexDependsOnASecret APlantedLeakIsFound
