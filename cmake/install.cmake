@@ -41,6 +41,7 @@ if(TARGET faceveil_bench_data)
 endif()
 
 install(DIRECTORY docs/ TYPE DOC COMPONENT manual)
+install(FILES CHANGELOG.md LICENSING.md TYPE DOC COMPONENT manual)
 
 # systemd reads lib/, whatever the libraries' folder is.
 install(FILES cmake/deb/sysusers.conf RENAME faceveil.conf DESTINATION lib/sysusers.d
@@ -112,6 +113,6 @@ set(config ${PROJECT_BINARY_DIR}/package/faceveil-config)
 configure_package_config_file(cmake/faceveil-config.cmake.in ${config}.cmake
                               INSTALL_DESTINATION ${package} PATH_VARS private_libraries
                               NO_SET_AND_CHECK_MACRO NO_CHECK_REQUIRED_COMPONENTS_MACRO)
-write_basic_package_version_file(${config}-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(${config}-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${config}.cmake ${config}-version.cmake cmake/dependencies.cmake
         DESTINATION ${package} COMPONENT development)

@@ -42,8 +42,6 @@ def commands_in(page):
 
 
 def test_every_command_works(root, folder, data):
-    for scheme, name in [("mldsa44", "camera"), ("mlkem768", "bob")]:
-        subprocess.run(["faceveil", "keygen", "--scheme", scheme, "-o", folder / name], check=True)
     commands = commands_in((root / "README.md").read_text())
     environment = os.environ | {"FACEVEIL_MODELS": str(data / "models")}
     printed = {}
@@ -62,7 +60,7 @@ def test_every_command_works(root, folder, data):
         assert run.returncode == 0, f"{command}: {run.stderr}"
         printed[" ".join(command.split()[:2])] = run.stdout
 
-    assert (folder / "restored.mp4").read_bytes() != (folder / "one.mp4").read_bytes()
+    assert "in 90 of 90 frames" in printed["faceveil decrypt"]
     matches = "probe,id,match\n0,person2,1\n1,person0,1\n"
     assert printed["faceveil-match verify"] == printed["faceveil-match identify"] == matches
     assert "ntt/1024" in printed["faceveil-bench"]
