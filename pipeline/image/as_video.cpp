@@ -6,6 +6,7 @@
 
 #include "faceveil/error.hpp"
 #include "faceveil/photo_options.hpp"
+#include "pipeline/image/gif.hpp"
 #include "pipeline/image/profile.hpp"
 #include "pipeline/image/segments.hpp"
 #include "pipeline/io/demuxer.hpp"
@@ -38,7 +39,6 @@ std::unique_ptr<AsVideo> AsVideo::open(AVIOContext& source, const std::string& n
   const std::optional<Kind> kind = kind_of(as_bytes(start));
   const bool is_animated_webp =
       kind == Kind::Webp && start.size() > 20 && start[15] == 'X' && (start[20] & 2) != 0;
-  // FFmpeg's reader of GIF needs to seek, and takes damage for the end.
   const bool stands_alone = kind == Kind::Heic || kind == Kind::Avif || kind == Kind::Tiff ||
                             is_animated_webp || is_avif_sequence(as_bytes(start)) ||
                             kind == Kind::Gif;
@@ -46,7 +46,10 @@ std::unique_ptr<AsVideo> AsVideo::open(AVIOContext& source, const std::string& n
                         (kind == Kind::Jpeg || kind == Kind::Png || kind == Kind::Webp);
   if (!stands_alone && !is_named) return nullptr;
   std::vector<std::uint8_t> file = read_picture_stream(source, name);
-  if (kind == Kind::Png && Image(file, name).is_animation()) {
+  if (kind == Kind::Gif && !count_gif_frames(file)) throw Error(unreadable(name));
+  // FFmpeg's reader of GIF needs to seek.
+  if ((kind == Kind::Gif && source.seekable != 0) ||
+      (kind == Kind::Png && Image(file, name).is_animation())) {
     avio_seek(&source, 0, SEEK_SET);
     return nullptr;
   }
@@ -58,6 +61,10 @@ AsVideo::AsVideo(std::vector<std::uint8_t> file, const std::string& name) : file
     animation_ = Animation::of_avif(file_, name);
   } else {
     check_fits_a_video(image_.emplace(file_, name), name);
+    if (image_->kind() == Kind::Gif && count_gif_frames(file_) > image_->pages()) {
+      throw Error(
+          fmt::format("{} has over {} frames; save it as a file first", name, image_->pages()));
+    }
     if (image_->is_animation()) animation_ = Animation::of(*image_, file_, name);
   }
   delays_ = animation_ ? animation_->delays() : std::vector{kStillMilliseconds};

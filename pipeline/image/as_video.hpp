@@ -11,8 +11,8 @@ namespace faceveil::image {
 class AsVideo {
  public:
   // Null, with `source` where it was, if FFmpeg is to read it: what is no picture, or may be a
-  // series of them, and animated PNG. Throws Error for a picture that no video can
-  // hold.
+  // series of them, and animated PNG, and a whole GIF file. Throws Error for a picture that no
+  // video can hold.
   static std::unique_ptr<AsVideo> open(AVIOContext& source, const std::string& name, bool is_file);
 
   AsVideo(std::vector<std::uint8_t> file, const std::string& name);

@@ -157,7 +157,7 @@ Image::Image(Bytes file, std::string name)
       name_(std::move(name)),
       kind_(require_kind(file, name_)),
       state_(std::make_unique<State>(file)) {
-  if (kind_ == Kind::Gif && !is_whole_gif(file)) throw Error(unreadable(name_));
+  if (kind_ == Kind::Gif && !count_gif_frames(file)) throw Error(unreadable(name_));
   if (const AVCodecID codec = ffmpeg_codec(kind_); codec != AV_CODEC_ID_NONE) {
     state_->decoded = packed(*av::decode_picture_file(codec, file, kMaxPixels, unreadable(name_)));
   }

@@ -307,9 +307,22 @@ TEST_F(Photos, AGifThatIsDamagedPartWayDoesNotPassForWhole) {
   const std::size_t frame = whole.find("\x21\xF9\x04", whole.size() / 2);
   write_file(path("cut.gif"), whole.substr(0, frame + 40));
   write_file(path("broken.gif"), std::string(whole).replace(frame, 30, 30, '\x55'));
-  EXPECT_THAT(conceal("whole.gif -o out.mp4"), Succeeds());
-  for (const std::string name : {"cut.gif", "broken.gif"})
+  write_file(path("owing.gif"), whole.substr(0, frame + 8));
+  write_file(path("padded.gif"), std::string(whole).insert(whole.size() - 1, 1, '\0'));
+  write_file(path("unended.gif"), whole.substr(0, whole.size() - 1));
+  for (const std::string name : {"whole.gif", "padded.gif", "unended.gif"})
+    EXPECT_EQ(json("encrypt -fr m.pub --detector none -o out.mp4 " + name)["frames"], 10) << name;
+  for (const std::string name : {"cut.gif", "broken.gif", "owing.gif"})
     EXPECT_THAT(conceal(name + " -o out.mp4"), ExitsWith(1, "cut short or damaged")) << name;
+}
+
+TEST_F(Photos, ALongGifIsWholeOrRefused) {
+  sh("ffmpeg -f lavfi -i testsrc2=16x16:25:168 long.gif");
+  const std::string options = " -fr m.pub --detector none --preset ultrafast -o out.mp4";
+  EXPECT_EQ(json("encrypt long.gif" + options)["frames"], 4200);
+  const Outcome piped = shell("cat long.gif | faceveil encrypt -" + options);
+  EXPECT_THAT(piped.out + piped.err,
+              testing::AnyOf(HasSubstr("4200 frames"), HasSubstr("save it as a file")));
 }
 
 TEST_F(Photos, EachUnreadableOneInAFolderHasItsOwnCause) {
