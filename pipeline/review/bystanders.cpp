@@ -7,6 +7,20 @@
 #include "pipeline/picture/upright_region.hpp"
 
 namespace faceveil {
+namespace {
+
+// A track's box accounts for the masks that are much the same. One that was drawn may be loose, so
+// if it is the requester's and has no such mask, it accounts for the nearest face that lies in it.
+void drop_its_face(std::vector<Face>& faces, const Box& box, bool is_requesters) {
+  const auto likeness = [&](const Face& face) { return overlap(as_cv(face.rect), box); };
+  const auto is_same = [&](const Face& face) { return likeness(face) >= 0.5F; };
+  if (std::erase_if(faces, is_same) > 0 || !is_requesters) return;
+  const auto nearest = std::ranges::max_element(faces, {}, likeness);
+  if (nearest != faces.end() && share_inside(face_in(as_cv(nearest->rect)), box) >= 0.75F)
+    faces.erase(nearest);
+}
+
+}  // namespace
 
 std::map<std::uint64_t, std::vector<Region>> find_bystanders(Engine& engine, const Footage& footage,
                                                              const DetectorChoice& detector,
@@ -16,16 +30,14 @@ std::map<std::uint64_t, std::vector<Region>> find_bystanders(Engine& engine, con
   constexpr double kTick = 1e-6;
   std::map<std::uint64_t, std::vector<Region>> found;
   const auto note = [&](const Frame& frame) {
-    std::vector<Region> known;
+    std::vector<Face> left = frame.faces;
     for (const TrackState state :
-         {TrackState::Concealed, TrackState::Revealed, TrackState::Removed})
-      std::ranges::copy(tracks.at(frame.index, state), std::back_inserter(known));
-    for (const Face& face : frame.faces) {
-      const Box bare = face_in(as_cv(face.rect));
-      const auto holds = [&](const Region& box) { return share_inside(bare, box_of(box)) >= 0.5F; };
-      if (std::ranges::none_of(known, holds))
-        found[frame.index].push_back(region_of(frame.index, face.rect, 0));
+         {TrackState::Concealed, TrackState::Revealed, TrackState::Removed}) {
+      for (const Region& known : tracks.at(frame.index, state))
+        drop_its_face(left, box_of(known), range.tracks.contains(known.track));
     }
+    for (const Face& face : left)
+      found[frame.index].push_back(region_of(frame.index, face.rect, 0));
   };
   const auto time_of = [&](std::uint64_t at) {
     return std::llround(footage.outline.times[std::min(at, footage.outline.frames() - 1)] / kTick);

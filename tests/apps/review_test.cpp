@@ -131,6 +131,13 @@ TEST_F(Reviewing, AlsoBlacksOutAFaceThatHasNoTrack) {
                     {.encoding = {.lossless = true}}, {});
   EXPECT_TRUE(is_black("hers.mkv", "500,136,50,56"));
   EXPECT_EQ(luma("hers.mkv", "134,136,92,106"), luma("in.mp4", "134,136,92,106"));
+
+  // Nor does a box excuse a second face that it takes in.
+  TrackList tracks = review->outline().tracks;
+  tracks.apply({Correction::Kind::Follow, 2, 0, 0, {{0, 90, 90, 450, 200}}});
+  review->hand_over(tracks, {{1, 2}, 0, 0}, {path("wide.mkv")}, {.encoding = {.lossless = true}},
+                    {});
+  EXPECT_TRUE(is_black("wide.mkv", "500,136,50,56"));
 }
 
 TEST_F(Reviewing, OfAPhotoKeepsItsOriginalButHandsOverOnlyAPicture) {

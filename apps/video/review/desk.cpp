@@ -93,13 +93,18 @@ std::vector<std::string> Desk::cautions() const {
   return cautions;
 }
 
-void Desk::mention_doubts(std::vector<std::string>& report, std::uint64_t first,
-                          std::uint64_t last) const {
+void Desk::mention_doubts(std::vector<std::string>& report, std::uint64_t first, std::uint64_t last,
+                          bool is_export) const {
   const Doubts doubts = review_.doubts(state()->history.tracks());
   const auto likely = std::ranges::count_if(doubts.queue, [&](const Doubt& doubt) {
     return doubt.is_likely() && doubt.first_frame <= last && doubt.last_frame >= first;
   });
-  if (likely > 0) {
+  if (likely > 0 && is_export) {
+    report.push_back(fmt::format(
+        "That range has {} with no track. A new search has blacked out what it found, but watch "
+        "the file before you hand it out.",
+        counted(likely, "likely face")));
+  } else if (likely > 0) {
     report.push_back(
         fmt::format("It still shows {}: look at the doubtful moments before you hand it out.",
                     counted(likely, "likely face")));
@@ -156,7 +161,7 @@ std::vector<std::string> Desk::save(std::uint64_t revision) {
       fmt::format("{} lists {}.", changes_path_.string(),
                   counted(history.changes().size(), "change")),
       request_.input + " is unchanged, and still shows whatever it showed."};
-  mention_doubts(report, 0, review_.outline().frames() - 1);
+  mention_doubts(report, 0, review_.outline().frames() - 1, false);
   std::ranges::copy(cautions(), std::back_inserter(report));
   return report;
 }
@@ -181,7 +186,7 @@ std::vector<std::string> Desk::hand_over(std::uint64_t revision, const AccessReq
       fmt::format("Wrote {}, {}.", path.string(), human_bytes(summary.bytes)),
       key ? fmt::format("Only the key {} restores their faces.", key->fingerprint())
           : "It shows their faces to whoever has it."};
-  mention_doubts(report, access.first_frame, access.last_frame);
+  mention_doubts(report, access.first_frame, access.last_frame, true);
   return report;
 }
 

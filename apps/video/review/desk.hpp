@@ -46,8 +46,8 @@ class Desk {
   // What a reviewer should know about the output, in sentences.
   std::vector<std::string> cautions() const;
   // Adds a sentence if those frames may still show a face.
-  void mention_doubts(std::vector<std::string>& report, std::uint64_t first,
-                      std::uint64_t last) const;
+  void mention_doubts(std::vector<std::string>& report, std::uint64_t first, std::uint64_t last,
+                      bool is_export) const;
   // With --force, or if it is still what a review of this recording saved.
   bool may_overwrite() const;
   void set_state(State state);
