@@ -71,6 +71,16 @@ def test_version_1_still_opens(scheme, path):
     ]
 
 
+def test_a_public_key_of_version_1_still_encrypts_and_computes(path):
+    """Both schemes have one layout, and a file has 1.9 MB."""
+    frozen = Path(__file__).parent / "frozen"
+    public = homomorphic.PublicKey.load(frozen / "bfv1.pub")
+    settings = homomorphic.Settings(public, dim=4, threshold=2)
+    homomorphic.Gallery.create(path, settings).enroll([[1, 1, 1, 1]], ["Zoë"])
+    gallery = homomorphic.Gallery(path, homomorphic.SecretKey.load(frozen / "bfv1.secret"))
+    assert gallery.verify([[1, 1, 1, -1]], ["Zoë"], scores=True)[0].score == 9
+
+
 @pytest.mark.parametrize(
     "options",
     [
