@@ -13,6 +13,9 @@ set_source_files_properties(machine.cpp PROPERTIES COMPILE_DEFINITIONS
 # Slow to optimise and never hot.
 set_source_files_properties(main.cpp plot.cpp report.cpp runner.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
+if(instrumentation)
+  target_compile_options(faceveil_bench_app PRIVATE ${program_options})
+endif()
 add_executable(faceveil-bench)
 target_link_libraries(faceveil-bench PRIVATE faceveil_bench_app)
 

@@ -5,5 +5,4 @@ add_library(faceveil_cli STATIC
 target_link_libraries(faceveil_cli PUBLIC faceveil::core CLI11::CLI11 fmt::fmt
                       PRIVATE OpenSSL::Crypto)
 target_compile_definitions(faceveil_cli PRIVATE FACEVEIL_VERSION="${PROJECT_VERSION}")
-# CLI11 is slow to optimise, and nothing here is hot.
-target_compile_options(faceveil_cli PRIVATE -O1)
+target_compile_options(faceveil_cli PRIVATE ${program_options})

@@ -4,7 +4,7 @@ pkg_check_modules(FACEVEIL_METRICS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 add_library(faceveil_http STATIC connection.cpp metrics.cpp server.cpp)
 target_link_libraries(faceveil_http PUBLIC faceveil::core PkgConfig::FACEVEIL_METRICS
                       PRIVATE PkgConfig::FACEVEIL_HTTP OpenSSL::SSL fmt::fmt)
-target_compile_options(faceveil_http PRIVATE -O1)
+target_compile_options(faceveil_http PRIVATE ${program_options})
 
 # faceveil_embed(TARGET FOLDER) lets the target #include "FOLDER.inc", which fills an http::PageFiles
 # with the folder's files. index.html is served as /.

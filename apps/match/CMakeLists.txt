@@ -13,8 +13,7 @@ target_link_libraries(faceveil_match_app
                       PUBLIC faceveil::gallery faceveil_cli nlohmann_json::nlohmann_json)
 # For photo_options.hpp, which needs none of the video library.
 target_include_directories(faceveil_match_app PUBLIC ${PROJECT_SOURCE_DIR}/pipeline/include)
-# CLI11 and nlohmann/json are slow to optimise, and nothing here is hot.
-target_compile_options(faceveil_match_app PRIVATE -O1)
+target_compile_options(faceveil_match_app PRIVATE ${program_options})
 
 if(FACEVEIL_SERVICE)
   target_sources(faceveil_match_app PRIVATE gateway/body.cpp gateway/command.cpp gateway/gateway.cpp

@@ -1,5 +1,4 @@
 add_executable(faceveil-puf command_line.cpp commands.cpp main.cpp results.cpp)
 target_link_libraries(faceveil-puf
                       PRIVATE faceveil::authority faceveil_cli nlohmann_json::nlohmann_json)
-# CLI11 and nlohmann/json are slow to optimise, and nothing here is hot.
-target_compile_options(faceveil-puf PRIVATE -O1)
+target_compile_options(faceveil-puf PRIVATE ${program_options})

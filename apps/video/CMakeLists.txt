@@ -7,8 +7,7 @@ faceveil_embed(faceveil_app review/page)
 faceveil_embed(faceveil_app serve/page)
 target_link_libraries(faceveil_app PUBLIC faceveil::video faceveil_cli faceveil_http
                                           nlohmann_json::nlohmann_json PkgConfig::FACEVEIL_SITE)
-# CLI11 and nlohmann/json are slow to optimise, and nothing here is hot.
-target_compile_options(faceveil_app PRIVATE -O1)
+target_compile_options(faceveil_app PRIVATE ${program_options})
 
 add_executable(faceveil)
 target_link_libraries(faceveil PRIVATE faceveil_app)

@@ -51,7 +51,7 @@ function(faceveil_simt_sources target)
   set(options -Wno-unknown-pragmas -fno-strict-aliasing)
   if(FACEVEIL_SANITIZE)
     # Thrust's C++ back end binds references to null on purpose.
-    list(APPEND options -fno-sanitize=null)
+    list(APPEND options ${instrumentation} -fno-sanitize=null)
   else()
     # A GPU refuses a misaligned access. This check needs no sanitizer library.
     list(APPEND options -fsanitize=alignment -fsanitize-undefined-trap-on-error)
