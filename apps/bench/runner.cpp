@@ -98,7 +98,10 @@ std::vector<Case> select(const std::vector<Case>& all, const std::vector<std::st
       if (const std::string why = obstacle(one); !why.empty()) throw UsageError(why);
       if (std::ranges::count(chosen, one.name, &Case::name) == 0) chosen.push_back(one);
     }
-    if (!found) throw UsageError(fmt::format("there is no case '{}'; --list names them", name));
+    if (!found)
+      throw UsageError(fmt::format(
+          "there is no case '{}'; --list names them, and those of the detectors need --data",
+          name));
   }
   return chosen;
 }

@@ -130,7 +130,7 @@ Trial sealed_stream(Engine& engine, const std::filesystem::path& clip) {
   const SecretKey key = SecretKey::generate(Scheme::NewHope1024);
   const auto run = [&engine, pictures, key](const auto& each_packet) {
     (void)seal_stream(engine, key.public_key(), {*pictures, pictures->size()},
-                      {.detector = Detector::Haar}, each_packet);
+                      {.detector = Detector::Haar, .min_face = 36}, each_packet);
   };
 
   Opener opener(engine, {key});

@@ -39,7 +39,7 @@ Connection::~Connection() {
   BIO* const raw = BIO_find_type(buffered_.get(), BIO_TYPE_SOCKET);
   std::array<char, 1 << 16> ignored;
   const auto end = std::chrono::steady_clock::now() + kLongestSilence;
-  while (raw != nullptr && std::chrono::steady_clock::now() < end &&
+  while (unread_bytes_ > 0 && raw != nullptr && std::chrono::steady_clock::now() < end &&
          transfer(raw, true, [&] { return BIO_read(raw, ignored.data(), ignored.size()); }) > 0) {
   }
   buffered_.reset();
@@ -47,12 +47,20 @@ Connection::~Connection() {
   ERR_clear_error();
 }
 
+void Connection::expect_body(const httplib::Request& request, std::size_t most) {
+  readable_bytes_ = most;
+  if (!request.has_header("Transfer-Encoding"))
+    unread_bytes_ = request.get_header_value<std::uint64_t>("Content-Length");
+}
+
 ssize_t Connection::read(char* bytes, std::size_t size) {
   const int most = static_cast<int>(std::min({size, readable_bytes_, kLargestStep}));
   if (most == 0) return -1;
   BIO* const bio = buffered_.get();
   const ssize_t count = transfer(bio, true, [&] { return BIO_read(bio, bytes, most); });
-  if (count > 0) readable_bytes_ -= count;
+  if (count <= 0) return count;
+  readable_bytes_ -= count;
+  unread_bytes_ -= std::min<std::uint64_t>(unread_bytes_, count);
   return count;
 }
 

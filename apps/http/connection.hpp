@@ -20,7 +20,8 @@ class Connection : public httplib::Stream {
   Connection& operator=(const Connection&) = delete;
   ~Connection() override;
 
-  void allow_body(std::size_t bytes) { readable_bytes_ = bytes; }
+  // Once the head is read. At most `most` bytes of the body will be.
+  void expect_body(const httplib::Request& request, std::size_t most);
 
   bool is_readable() const override { return true; }
   bool is_writable() const override { return true; }
@@ -44,6 +45,7 @@ class Connection : public httplib::Stream {
   std::function<bool()> is_stopping_;
   std::unique_ptr<BIO, decltype(&BIO_free_all)> buffered_;  // the library reads byte by byte
   std::size_t readable_bytes_ = 32 << 10;
+  std::uint64_t unread_bytes_ = UINT64_MAX;
   Seconds allowance_{10};
 };
 

@@ -122,7 +122,9 @@ class GuardedServer : public httplib::Server {
 
   bool answer(auto& connection) {
     bool closed = false;
-    const auto after_head = [&](httplib::Request&) { connection.allow_body(max_body_bytes_); };
+    const auto after_head = [&](httplib::Request& head) {
+      connection.expect_body(head, max_body_bytes_);
+    };
     if constexpr (requires { this->process_request(connection, true, closed, after_head); }) {
       return this->process_request(connection, true, closed, after_head);
     } else {  // later versions take the two addresses

@@ -151,8 +151,9 @@ void print_series(const std::vector<Series>& all) {
                    until = files.back()->authenticity.until;
     if (outage_seconds > 0)
       print("An outage: nothing is signed for {:.1f} s, between two runs\n", outage_seconds);
-    print("A chain of {}, {} to {}, from {} to {}: {}\n", counted(files.size(), "segment"),
-          files.front()->path.string(), files.back()->path.string(), precise_utc_text(from),
+    print("A chain of {}, {}{}, from {} to {}: {}\n", counted(files.size(), "segment"),
+          files.front()->path.string(),
+          files.size() > 1 ? " to " + files.back()->path.string() : "", precise_utc_text(from),
           precise_utc_text(until), faults.empty() ? "unbroken" : "broken");
     if (expired > 0) {
       print("  it begins after {}; the camera says that old ones get deleted\n",

@@ -35,11 +35,11 @@ void Monitor::forecast(const Progress& progress) {
   const bool length_known = all > 0;
   const std::uint64_t needed =
       length_known ? std::clamp(all / 4, kFewestFrames, kEnoughFrames) : kEnoughFrames;
-  if (frames < needed && progress.frames != all) return;
+  if (frames == 0 || (frames < needed && progress.frames != all)) return;
   const double gained = static_cast<double>(progress.bytes - faceless_.bytes);
   const std::uint64_t left = all - std::min(all, progress.frames);
   const auto bytes = static_cast<std::uint64_t>(
-      length_known ? progress.bytes + gained * left / std::max<std::uint64_t>(frames, 1)
+      length_known ? progress.bytes + gained * left / frames
                    : gained * 60 / (progress.video_seconds - faceless_.video_seconds));
   if (2 * bytes <= 3 * forecast_bytes_) return;
   forecast_bytes_ = bytes;

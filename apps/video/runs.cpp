@@ -263,7 +263,8 @@ ExitCode decrypt(const Request& request) {
   const auto plan = [&] {
     return FolderRun(request.input, {request.output, request.force}, options);
   };
-  return Runner(request, {"Decrypting", "Restored", work, plan}).run();
+  return Runner(request, {"Decrypting", request.output.empty() ? "Opened" : "Restored", work, plan})
+      .run();
 }
 
 ExitCode verify(const Request& request) {

@@ -64,11 +64,11 @@ class KeptSelection {
   KeptSelection(const KeptSelection&) = delete;
   KeptSelection& operator=(const KeptSelection&) = delete;
   ~KeptSelection() {
-    innermost = outer_;
     try {
       if (callers_ && *callers_ != latest_) select(*callers_);
     } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): its next call will hear of it
     }
+    innermost = outer_;
   }
 
   // For `select`. Work that selects nothing thus calls no driver.

@@ -83,7 +83,7 @@ TEST_F(SiteFile, AnInputWithAFormatIsBesideTheFileAndIsNoUrlWithoutItsScheme) {
 TEST_F(SiteFile, IsTheSameAsWindowsSavesIt) {
   const Outcome clean = check_site(kSound + std::string("keep_days = 3\n"));
   EXPECT_THAT(clean.out,
-              HasSubstr("door: rtsp://127.0.0.1/... to recordings/door, unsigned, until"));
+              HasSubstr("door: rtsp://127.0.0.1/... to recordings/door, unsigned, kept within"));
   EXPECT_EQ(
       check_site("\xef\xbb\xbfRecipients = ['m.pub']\r\n\r\ndetector = 'none'\r\n[Cameras.door]"
                  "\r\ninput = 'rtsp://127.0.0.1/a' # T\xc3\xbcr\r\nkeep-days = 3")
@@ -98,7 +98,7 @@ TEST_F(SiteFile, ThePackagesExampleLacksOnlyItsKeys) {
   std::string example = read_file(source_path("apps/video/serve/site.toml"));
   example.erase(example.find("/var/lib/"), 9);
   EXPECT_THAT(check_site("detector = 'haar'\n" + example).out,
-              HasSubstr("faceveil/recordings/door, signed, for good"));
+              HasSubstr("faceveil/recordings/door, signed, kept for good"));
 }
 
 }  // namespace

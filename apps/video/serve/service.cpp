@@ -215,7 +215,7 @@ void print_check(const Request& request, const Site& site) {
   for (const auto& [setup, retention, identity] : site.cameras) {
     print("  {}: {} to {}, {}, {}\n", setup.name, display_name(setup.input), setup.folder.string(),
           setup.options.sign ? "signed" : "unsigned",
-          setup.expires ? "until it expires" : "for good");
+          setup.expires ? "kept within its limits" : "kept for good");
   }
 }
 

@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from faceveil import Error, Gallery, GallerySecretKey, KeyHolder, Match, Refused, Settings
+from faceveil._disk import explained
 from faceveil._ids import with_twins
 
-from faceveil._disk import explained
 from ._files import locked
 from ._nodes import result_of, worker_engine
 

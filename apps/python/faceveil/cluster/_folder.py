@@ -20,9 +20,9 @@ import ray
 
 from faceveil import Error, FolderRun, Partial, PublicKey, UsageError, inspect_video
 from faceveil._core import _FolderTask, plan_encryption
+from faceveil._disk import explained
 
 from ._connection import ensure_connected
-from faceveil._disk import explained
 from ._files import locked
 from ._nodes import ATTEMPTS, Lost, Node, Survey, result_of
 from ._video_task import FileResult, VideoOptions, encrypt_file

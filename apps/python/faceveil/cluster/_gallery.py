@@ -17,10 +17,10 @@ import ray
 from numpy.typing import ArrayLike, NDArray
 
 from faceveil import Error, Match, Matches, Refused, Settings, UnknownId, UsageError, canonical_id
+from faceveil._disk import explained
 from faceveil._ids import canonical_ids, first_unknown
 
 from ._connection import ensure_connected
-from faceveil._disk import explained
 from ._files import locked
 from ._manifest import FILE, Change, Manifest
 from ._pool import ActorPool, KeyFile

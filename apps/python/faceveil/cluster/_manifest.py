@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from faceveil import Error, Refused
-
 from faceveil._disk import explained
+
 from ._files import replace_text
 
 FILE = "manifest.json"

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Literal, TypeAlias, TypedDict
 
 from faceveil import Error, Partial, PublicKey, encrypt_video
-
 from faceveil._disk import explained, sync
+
 from ._nodes import worker_engine
 
 _Box: TypeAlias = tuple[int, int, int, int]
