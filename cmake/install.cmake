@@ -40,8 +40,10 @@ if(TARGET faceveil_bench_data)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/share/faceveil DESTINATION share COMPONENT programs)
 endif()
 
-install(DIRECTORY docs/ TYPE DOC COMPONENT manual)
-install(FILES CHANGELOG.md LICENSING.md TYPE DOC COMPONENT manual)
+# As in the source tree, so that the pages' links hold.
+install(DIRECTORY docs TYPE DOC COMPONENT manual)
+install(FILES README.md CHANGELOG.md LICENSING.md SECURITY.md TYPE DOC COMPONENT manual)
+install(FILES kernels/README.md DESTINATION ${CMAKE_INSTALL_DOCDIR}/kernels COMPONENT manual)
 
 # systemd reads lib/, whatever the libraries' folder is.
 install(FILES cmake/deb/sysusers.conf RENAME faceveil.conf DESTINATION lib/sysusers.d
