@@ -295,8 +295,9 @@ TEST_F(Photos, NoneGoesThroughATemporaryFile) {
   const std::string encrypt =
       "TMPDIR=/no/such/folder VIPS_DISC_THRESHOLD=1 faceveil encrypt -fr m.pub --detector none ";
   for (const std::string kind : {"webp", "gif", "tif", "heic", "jpg", "png"})
-    EXPECT_THAT(shell("vips copy scene.png a." + kind + " && " + encrypt + "-o out.jpg a." + kind),
-                Succeeds())
+    EXPECT_THAT(
+        shell(fmt::format("vips copy scene.png a.{0} && {1}-o out.jpg a.{0}", kind, encrypt)),
+        Succeeds())
         << kind;
   EXPECT_THAT(shell(encrypt + "moving.webp -o out.mp4"), Succeeds());
 }
