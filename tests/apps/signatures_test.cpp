@@ -211,7 +211,9 @@ TEST_F(Signatures, VouchForWhatAKilledRunLeaves) {
            faceveil encrypt feed -r m.pub --sign cam.key --detector none -o killed.mp4 & run=$!
            await eval 'faceveil verify killed.mp4 --signer cam.pub | grep -q "frames 0 to"'
            kill -9 $run)");
-  EXPECT_THAT(authentic("killed.mp4", 4), testing::AnyOf("0-19", "0-39", "0-59"));
+  // Frames 20, 40 and 60 bring signatures. Sound that the pipe gave too late for one is unsigned,
+  // and so are its frames.
+  EXPECT_THAT(authentic("killed.mp4", 4), testing::MatchesRegex("0-[135][5-9]"));
 }
 
 TEST_F(Signatures, CoverSubtitlesChaptersAndOtherCodecs) {
