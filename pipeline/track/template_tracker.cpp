@@ -84,10 +84,13 @@ void TemplateTracker::step(const Scene& scene) {
   box_ += velocity_;
   fit_ = 0;
   cv::Point offset;
+  // Both reaches read one view. A smaller one would round differently, and so change the track.
+  const cv::Mat area = patch_.empty() ? cv::Mat() : surroundings(scene, box_, kPatch + 2 * kReach);
   for (const int reach : {kNearReach, kReach}) {
-    if (patch_.empty()) break;
-    const cv::Mat fits = correlations(surroundings(scene, box_, kPatch + 2 * reach), patch_);
-    const cv::Mat scores = fits - detour_costs()({{kReach - reach, kReach - reach}, fits.size()});
+    if (area.empty()) break;
+    const cv::Point corner(kReach - reach, kReach - reach);
+    const cv::Mat fits = correlations(area({corner, cv::Point(area.size()) - corner}), patch_);
+    const cv::Mat scores = fits - detour_costs()({corner, fits.size()});
     double score = 0;
     cv::Point best;
     cv::minMaxLoc(scores, nullptr, &score, nullptr, &best);

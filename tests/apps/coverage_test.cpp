@@ -91,15 +91,17 @@ TEST_F(Covers, TheLabelledPhotosInEitherShape) {
 }
 
 TEST_F(Covers, HalfOfAHeadThatBlursOrTurnsAway) {
-  for (const auto& [name, least] : std::map<std::string, double>{
-           {"toddler_blurred", 0.995}, {"skipping_rope", 0.995}, {"turning_away", 0.97}}) {
-    const std::string clip = data_path("faces/" + name);
-    auto masks = masks_of(clip + ".mp4");
+  for (const auto& [name, options, least] : {std::tuple("toddler_blurred", "", 0.995),
+                                             {"skipping_rope", "", 0.995},
+                                             {"turning_away", "", 0.97},
+                                             {"turning_away", " --detector haar", 0.96}}) {
+    const std::string clip = data_path(std::string("faces/") + name);
+    auto masks = masks_of(clip + ".mp4" + options);
     const std::vector<Region> heads = load_regions(clip + ".boxes.csv").regions;
     const auto is_hidden = [&](const Region& head) {
       return hidden_share(masks[head.frame], head) >= 0.5;
     };
-    EXPECT_GE(std::ranges::count_if(heads, is_hidden), least * heads.size()) << name;
+    EXPECT_GE(std::ranges::count_if(heads, is_hidden), least * heads.size()) << name << options;
   }
 }
 
