@@ -79,15 +79,11 @@ View TemplateTracker::outlook() const {
   return {centre(box_) + velocity_, {kPixels, kPixels}, kPatch / side(box_)};
 }
 
-void TemplateTracker::step(const Scene& scene) {
-  previous_ = centre(box_);
-  box_ += velocity_;
-  fit_ = 0;
+cv::Point TemplateTracker::match(const Scene& scene) {
   cv::Point offset;
   // Both reaches read one view. A smaller one would round differently, and so change the track.
-  const cv::Mat area = patch_.empty() ? cv::Mat() : surroundings(scene, box_, kPatch + 2 * kReach);
+  const cv::Mat area = surroundings(scene, box_, kPatch + 2 * kReach);
   for (const int reach : {kNearReach, kReach}) {
-    if (area.empty()) break;
     const cv::Point corner(kReach - reach, kReach - reach);
     const cv::Mat fits = correlations(area({corner, cv::Point(area.size()) - corner}), patch_);
     const cv::Mat scores = fits - detour_costs()({corner, fits.size()});
@@ -104,6 +100,14 @@ void TemplateTracker::step(const Scene& scene) {
     // Not even a perfect fit further off would pay for its detour.
     if (score >= 1 - kDetourCost * (reach + 1) / kReach) break;
   }
+  return offset;
+}
+
+void TemplateTracker::step(const Scene& scene) {
+  previous_ = centre(box_);
+  box_ += velocity_;
+  fit_ = 0;
+  const cv::Point offset = patch_.empty() ? cv::Point() : match(scene);
   if (!locked()) {
     velocity_ *= kCoasting;
     return;

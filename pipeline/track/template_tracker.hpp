@@ -37,6 +37,8 @@ class TemplateTracker {
 
  private:
   void remember(const Scene& scene);
+  // Where the patch fits best, in its pixels from the box. Sets the fit.
+  cv::Point match(const Scene& scene);
 
   Box box_;
   cv::Point2f previous_;  // the box's centre one step ago
