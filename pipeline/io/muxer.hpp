@@ -27,9 +27,11 @@ struct MuxerSetup {
   std::optional<WallTime> clock;  // at its start, if it is live
   // Is shown each packet before it is written, with the input's times. May be empty.
   std::function<void(const AVStream&, const AVPacket&, AVRational time_base)> tap;
+  // It starts with frames that are not to be shown. FFmpeg shows those of a fragmented file.
+  bool hides_start = false;
 
   // Such a file is readable, and has its name, before it is finished.
-  bool grows_in_view() const { return with_faces || low_delay; }
+  bool grows_in_view() const { return (with_faces || low_delay) && !hides_start; }
 };
 
 // Packets go to the file in the order given. FFmpeg's interleaver is not used, since it would hold

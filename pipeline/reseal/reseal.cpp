@@ -29,6 +29,18 @@ std::vector<const AVStream*> copied_streams(const RecordingFile& recording) {
   return streams;
 }
 
+av::MuxerSetup muxing_of(const RecordingFile& recording, const OutputFile& output) {
+  const bool hides_start = recording.hides_start();
+  if (hides_start && output.is_pipe()) {
+    throw UsageError(
+        recording.file().name() +
+        " is trimmed, and a copy in a pipe would show what the trim hides; name a file");
+  }
+  return {.container = &recording_container(output.path()),
+          .with_faces = true,
+          .hides_start = hides_start};
+}
+
 class Resealing {
  public:
   Resealing(Engine& engine, std::vector<SecretKey> keys, const std::vector<PublicKey>& recipients,
@@ -44,7 +56,7 @@ class Resealing {
         scheme_(recipients.front().scheme()),
         file_(output, inputs_of(input, options.person), {.warn = observer.warn}),
         extras_(recording_.file()),
-        muxer_(file_, {&recording_container(output.path), true}, streams_, extras_),
+        muxer_(file_, muxing_of(recording_, file_), streams_, extras_),
         progress_(observer, recording_.expected_frames()) {}
 
   void restrict_to(std::set<FaceKey> faces) { choice_.restrict_to(std::move(faces)); }
@@ -54,7 +66,7 @@ class Resealing {
       av::throw_if_stopped(observer_.stop);
       const auto place =
           std::ranges::find(streams_, recording_.file().streams()[packet->stream_index]);
-      if (place != streams_.end())
+      if (place != streams_.end() && !recording_.is_past_end(*packet))
         take(std::move(packet), static_cast<int>(place - streams_.begin()));
     }
     for (auto& [index, packet] : held_) write(*packet, index);
@@ -107,7 +119,7 @@ class Resealing {
     const PacketInfo info = parse_packet(av::bytes_of(packet));
     std::optional<OpeningFrame> opening = opener_.open(av::bytes_of(packet));
     // A frame that a trim has hidden was not meant to be handed on.
-    const bool is_shown = opening && !is_cut_off(packet, track);
+    const bool is_shown = opening && !is_cut_off(packet.pts, track);
     if (is_shown) {
       check_layout(info.frame);
       choice_.enter(info.frame, packet.pts * tick);

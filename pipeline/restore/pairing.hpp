@@ -18,9 +18,9 @@ namespace faceveil {
 // MP4 stores the start of each track in milliseconds, so a remux can move them apart by one.
 inline constexpr AVRational kPairingTolerance = {2, 1000};
 
-// Whether an edit list hides the frame of that packet of faces.
-inline bool is_cut_off(const AVPacket& packet, const AVStream& track) {
-  return av_compare_ts(packet.pts, track.time_base, -1, kPairingTolerance) < 0;
+// Whether an edit list hides the frame whose packet of faces has that time.
+inline bool is_cut_off(std::int64_t time, const AVStream& track) {
+  return av_compare_ts(time, track.time_base, -1, kPairingTolerance) < 0;
 }
 
 // Times are in the time base of the video stream.

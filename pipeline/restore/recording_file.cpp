@@ -7,6 +7,7 @@
 
 #include "faceveil/error.hpp"
 #include "pipeline/io/face_track.hpp"
+#include "pipeline/restore/pairing.hpp"
 
 namespace faceveil {
 namespace {
@@ -57,6 +58,20 @@ bool RecordingFile::ends_properly() const {
              .seekg(last->pos)
              .read(reinterpret_cast<char*>(packet.data()), std::ssize(packet)) &&
          parse_packet(packet).last;
+}
+
+bool RecordingFile::hides_start() const {
+  const AVIndexEntry* first = avformat_index_get_entry(face_track_, 0);
+  return first != nullptr && is_cut_off(first->timestamp, *face_track_);
+}
+
+bool RecordingFile::is_past_end(const AVPacket& packet) const {
+  const AVStream& stream = *file_.streams()[packet.stream_index];
+  // Faces are shown for as long as their pictures are.
+  const int index = &stream == face_track_ ? file_.video().index : stream.index;
+  if (index >= std::ssize(file_.track_headers())) return false;
+  const std::optional<double> end = file_.track_headers()[index].shown_until;
+  return end && packet.dts * av_q2d(stream.time_base) > *end + av_q2d(kPairingTolerance);
 }
 
 av::Packet RecordingFile::read() {

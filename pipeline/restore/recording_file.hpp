@@ -34,6 +34,11 @@ class RecordingFile {
   // that.
   bool ends_properly() const;
 
+  // Whether a trim has left frames before the start, which an edit list hides.
+  bool hides_start() const;
+  // Whether that packet is decoded only after all that an edit list shows of its track.
+  bool is_past_end(const AVPacket& packet) const;
+
   // Adds to the counts of a run over this file what it lacks. Throws Error if there was no frame.
   VideoSummary conclude(VideoSummary counts, Scheme scheme) const;
 

@@ -126,6 +126,33 @@ TEST_F(Reseal, WithholdsWhatATrimHides) {
   EXPECT_EQ(files(), before) << "the wider grant is gone";
 }
 
+TEST_F(Reseal, PlaysNothingThatATrimHides) {
+  ffmpeg("-ss 0.5 -i veiled.mp4 -map 0 -c copy -movflags faststart tail.mp4");
+  ASSERT_EQ(faceveil("reseal tail.mp4 -i k.key -r m.pub -o copy.mp4").status, 4);
+  ASSERT_EQ(shell("cat tail.mp4 | faceveil reseal - -i k.key -r m.pub -o piped.mp4").status, 4);
+  const auto sound = [&](const std::string& file) {
+    return ffmpeg("-i " + file + " -map 0:a -f md5 -");
+  };
+  for (const std::string copy : {"copy.mp4", "piped.mp4"}) {
+    EXPECT_EQ(frame_hashes(copy), frame_hashes("tail.mp4")) << copy;
+    EXPECT_EQ(sound(copy), sound("tail.mp4")) << copy;
+  }
+  EXPECT_THAT(faceveil("reseal tail.mp4 -i k.key -r m.pub -o -"), ExitsWith(2, "name a file"));
+}
+
+TEST_F(Reseal, LeavesOutAnEndThatAnEditListHides) {
+  ffmpeg("-i veiled.mp4 -map 0:v -map 0:d -c copy head.mp4");
+  std::string file = read_file(path("head.mp4"));
+  // After a pause for the sound's delay, the pictures are now shown for 1,450 ms.
+  file.replace(file.rfind("elst", file.rfind("vmhd")) + 24, 4, {0, 0, 0x05, '\xAA'});
+  write_file(path("head.mp4"), file);
+  ASSERT_EQ(frame_times("head.mp4").size(), 15);
+  EXPECT_THAT(faceveil("reseal head.mp4 -i k.key -r m.pub -o copy.mp4"),
+              ExitsWith(4, "frames 0 to 14"));
+  EXPECT_EQ(frame_hashes("copy.mp4"), frame_hashes("head.mp4"));
+  EXPECT_EQ(RecordingEditor(path("copy.mp4")).faces.size(), 15);
+}
+
 TEST_F(Reseal, WritesNothingOfADamagedRecording) {
   RecordingEditor recording(path("veiled.mp4"));
   recording.faces[25].bytes[1000] ^= 1;
