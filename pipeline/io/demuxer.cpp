@@ -252,6 +252,12 @@ bool Demuxer::is_endless() const {
   return !has_duration || std::string_view(context_->iformat->name).starts_with("mov");
 }
 
+std::string_view Demuxer::hint_if_empty() const {
+  return kind() == InputKind::Pipe && std::string_view(context_->iformat->name).starts_with("mov")
+             ? "; an MP4 file with its index at the end cannot be piped"
+             : "";
+}
+
 // Nothing but a camera sends a series of JPEG pictures as one body.
 bool Demuxer::is_unsized_file() const {
   return url_ && url_->is_unsized() && !is_playlist() &&

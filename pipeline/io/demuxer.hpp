@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "faceveil/video.hpp"
@@ -46,6 +47,8 @@ class Demuxer {
   bool ended_as_download() const;
   // Whether another run would get the same frames.
   bool is_repeatable() const { return !live_ && kind() != InputKind::Pipe; }
+  // What to add to the message that it gave no frame. May be empty.
+  std::string_view hint_if_empty() const;
   // Each thread of a decoder holds a frame back, which adds to a stream's delay.
   int decoder_threads(int most) const { return is_repeatable() ? most : std::min(most, 2); }
 

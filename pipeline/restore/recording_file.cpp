@@ -93,7 +93,8 @@ VideoSummary RecordingFile::conclude(VideoSummary counts, Scheme scheme) const {
   const Extent& extent = counts.extent;
   if (extent.frames == 0) {
     throw Error(file_.name() + " has no frame that can be opened: it is cut too short, or its " +
-                "picture and its sealed faces no longer have the same times");
+                "picture and its sealed faces no longer have the same times" +
+                std::string(file_.hint_if_empty()));
   }
   if (!extent.complete()) {
     counts.shortfall = fmt::format(

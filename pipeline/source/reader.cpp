@@ -82,14 +82,10 @@ SourceReader::SourceReader(const std::filesystem::path& path, SourceSetup setup)
 
 std::optional<Frame> SourceReader::read() {
   if (frames_ == 0) {
-    const bool piped_mp4 = file_->kind() == av::InputKind::Pipe &&
-                           std::string_view(file_->context().iformat->name).starts_with("mov");
+    const std::string hint(file_->hint_if_empty());
     ahead_ = next_frame();
     if (ending_ == Ending::Stopped) throw Error(std::string(av::kInterrupted));
-    if (!ahead_) {
-      throw Error(name_ + " has no frame that can be decoded" +
-                  (piped_mp4 ? "; an MP4 file with its index at the end cannot be piped" : ""));
-    }
+    if (!ahead_) throw Error(name_ + " has no frame that can be decoded" + hint);
   }
   if (!ahead_) return std::nullopt;
   std::optional<Frame> frame = std::exchange(ahead_, next_frame());

@@ -153,6 +153,14 @@ TEST_F(Reseal, LeavesOutAnEndThatAnEditListHides) {
   EXPECT_EQ(RecordingEditor(path("copy.mp4")).faces.size(), 15);
 }
 
+TEST_F(Reseal, SaysWhyAPlainCopyCannotBePiped) {
+  ffmpeg("-i veiled.mp4 -map 0 -c copy plain.mp4");
+  for (const std::string command :
+       {"reseal - -i k.key -r m.pub -o x.mp4", "decrypt - -i k.key -o x.mkv", "verify - -i k.key",
+        "inspect -"})
+    EXPECT_THAT(shell("cat plain.mp4 | faceveil " + command), ExitsWith(1, "index at the end"));
+}
+
 TEST_F(Reseal, WritesNothingOfADamagedRecording) {
   RecordingEditor recording(path("veiled.mp4"));
   recording.faces[25].bytes[1000] ^= 1;
