@@ -249,11 +249,15 @@ bool Demuxer::is_endless() const {
   if (avio_size(connection_ ? connection_.get() : context_->pb) > 0) return false;
   if (mp4_) return mp4_->layout() == Mp4Stream::Layout::Fragments;
   // The duration of an MP4 stream is that of its first fragment.
-  return !has_duration || std::string_view(context_->iformat->name).starts_with("mov");
+  return !has_duration || is_mp4();
+}
+
+bool Demuxer::is_mp4() const {
+  return std::string_view(context_->iformat->name).starts_with("mov");
 }
 
 std::string_view Demuxer::hint_if_empty() const {
-  return kind() == InputKind::Pipe && std::string_view(context_->iformat->name).starts_with("mov")
+  return kind() == InputKind::Pipe && is_mp4()
              ? "; an MP4 file with its index at the end cannot be piped"
              : "";
 }

@@ -99,6 +99,7 @@ class Demuxer {
   [[noreturn]] void fail_to_open(int code, const std::string& cause) const;
   void choose_video();
   bool is_playlist() const;
+  bool is_mp4() const;
   bool is_endless() const;
   bool is_unsized_file() const;
   bool outruns_the_clock();

@@ -214,7 +214,7 @@ void Muxer::write_picture(Packet packet) {
   write(*packet, kPictureStream, time_base_);
 
   const bool overdue = setup_.low_delay && microseconds(time - setup_.start) > AV_TIME_BASE / 2;
-  if (may_wait_for_sound_ && setup_.grows_in_view() && (overdue || bytes_ > 2 * kFragmentBytes)) {
+  if (may_wait_for_sound_ && (overdue || bytes_ > 2 * kFragmentBytes)) {
     stop_waiting_for_sound();
   }
 }
@@ -233,8 +233,7 @@ void Muxer::write_faces(std::span<const std::uint8_t> data, std::int64_t time,
 
 void Muxer::copy(AVPacket& packet, int stream, AVRational time_base) {
   write(packet, stream, time_base);
-  if (may_wait_for_sound_ && setup_.grows_in_view() && bytes_ > 2 * kFragmentBytes)
-    stop_waiting_for_sound();
+  if (may_wait_for_sound_ && bytes_ > 2 * kFragmentBytes) stop_waiting_for_sound();
 }
 
 void Muxer::when_read_back(bool all,

@@ -98,7 +98,8 @@ class Muxer {
   std::mutex mutex_;  // sound that has piled up is written by the thread that reads it
   std::atomic<std::uint64_t> bytes_ = 0;
   std::vector<std::int64_t> earliest_sound_;  // that each track can still take, in its time base
-  bool has_sound_ = false, opened_ = false, may_wait_for_sound_ = true, extras_finished_ = false;
+  bool has_sound_ = false, opened_ = false, extras_finished_ = false;
+  bool may_wait_for_sound_ = setup_.grows_in_view();
 };
 
 }  // namespace faceveil::av

@@ -119,7 +119,7 @@ class Resealing {
     const PacketInfo info = parse_packet(av::bytes_of(packet));
     std::optional<OpeningFrame> opening = opener_.open(av::bytes_of(packet));
     // A frame that a trim has hidden was not meant to be handed on.
-    const bool is_shown = opening && !is_cut_off(packet.pts, track);
+    const bool is_shown = opening && !is_cut_off(packet.pts, track.time_base);
     if (is_shown) {
       check_layout(info.frame);
       choice_.enter(info.frame, packet.pts * tick);

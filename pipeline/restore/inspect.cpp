@@ -20,7 +20,7 @@ VideoSummary survey(RecordingFile& recording, const Observer& observer,
     if (each_packet) each_packet(*packet);
     if (packet->stream_index != track.index) continue;
     const PacketInfo info = parse_packet(av::bytes_of(*packet));
-    if (!sequence.add(info) || is_cut_off(packet->pts, track)) continue;
+    if (!sequence.add(info) || is_cut_off(packet->pts, track.time_base)) continue;
     scheme = info.scheme;
     progress.count(info.frame, info.last, packet->duration * av_q2d(track.time_base), 0);
     if (each_face) std::ranges::for_each(upright_regions(info.frame), each_face);

@@ -19,8 +19,8 @@ namespace faceveil {
 inline constexpr AVRational kPairingTolerance = {2, 1000};
 
 // Whether an edit list hides the frame whose packet of faces has that time.
-inline bool is_cut_off(std::int64_t time, const AVStream& track) {
-  return av_compare_ts(time, track.time_base, -1, kPairingTolerance) < 0;
+inline bool is_cut_off(std::int64_t time, AVRational time_base) {
+  return av_compare_ts(time, time_base, -1, kPairingTolerance) < 0;
 }
 
 // Times are in the time base of the video stream.

@@ -62,7 +62,7 @@ bool RecordingFile::ends_properly() const {
 
 bool RecordingFile::hides_start() const {
   const AVIndexEntry* first = avformat_index_get_entry(face_track_, 0);
-  return first != nullptr && is_cut_off(first->timestamp, *face_track_);
+  return first != nullptr && is_cut_off(first->timestamp, face_track_->time_base);
 }
 
 bool RecordingFile::is_past_end(const AVPacket& packet) const {

@@ -44,7 +44,7 @@ FaceIndex::FaceIndex(const std::filesystem::path& path, const RecordingFile& rec
     const PacketInfo info = parse_packet(whole);
     if (!sequence.add(info)) continue;
     if (opening_.place < 0) opening_ = sample;
-    if (av_compare_ts(sample.time, time_base_, -1, kPairingTolerance) < 0) continue;
+    if (is_cut_off(sample.time, time_base_)) continue;
     samples_.push_back(sample);
     each(info);
   }
